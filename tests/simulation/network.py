@@ -41,12 +41,14 @@ class Network:
         self.delays_s = {}
         self._witness = witness
         self._dialed = {}
+        self._last_lost = -REDIAL_S  # When a link last fell silent or was reset.
 
     def carries(self, sender, receiver):
         return not (sender.is_asleep or receiver.is_asleep or (sender, receiver) in self.blocked)
 
-    def is_empty(self, devices):
-        return not any(end.incoming for end in _ends(devices))
+    def is_settled(self, devices):
+        """No frame is on its way, and every lost link has had the time to be dialed again."""
+        return trio.current_time() > self._last_lost + REDIAL_S and not any(end.incoming for end in _ends(devices))
 
     def dial(self):
         now = trio.current_time()
@@ -73,6 +75,7 @@ class Network:
             sender = end.other.device
             was_reset = not (end.incoming or end.other.is_open) and sender.is_up and self.carries(sender, end.device)
             if was_reset or now - end.heard >= SILENCE_MS / 1000:
+                self._last_lost = now
                 self.close(end)
 
     def close(self, end):

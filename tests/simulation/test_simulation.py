@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 
 def simulate(*arguments):
     """The exit status, and each seed's line."""
@@ -33,6 +35,7 @@ def test_without_reconciliation_a_seed_fails_and_its_failure_replays():
     assert simulate("--seeds", "1", "--no-reconciliation") == (1, lines)
 
 
-def test_a_removed_device_whose_mail_is_refused_falls_silent():
-    status, lines = simulate("--seeds", "442")
+@pytest.mark.parametrize("seed", ["442", "554"], ids=["a removed device's mail is refused", "a link is lost late"])
+def test_the_team_falls_silent(seed):
+    status, lines = simulate("--seeds", seed)
     assert status == 0, lines

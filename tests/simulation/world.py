@@ -198,7 +198,7 @@ class World:
                 with device.acting():
                     work.read_notes(self, device)
                     device.team.tend()
-            is_quiet = trio.current_time() - self.witness.last_news >= QUIET_S and self.network.is_empty(self.devices)
+            is_quiet = trio.current_time() - self.witness.last_news >= QUIET_S and self.network.is_settled(self.devices)
             problem = next(agreement.problems(self), None) if is_quiet else "the network does not go quiet"
             if problem is None:
                 return self.witness.last_news - began
