@@ -17,7 +17,15 @@ from protocol.grants import GRANT_KINDS
 from protocol.greetings import Greeting
 from protocol.invites import read_token
 from protocol.messages import read_message
-from tests.formats.test_stored_formats import by_id
+from relay.database import open_database
+from relay.limits import LIST_LIFETIME_MS, Limits
+from relay.mailboxes import Mailboxes
+from relay.shared.connection import connected
+from relay.shared.dataset import open_dataset
+from relay.shared.mailboxes import SharedMailboxes
+from relay.store_address import read_store_address
+from tests.formats.test_stored_formats import by_id, unpack
+from tests.relay.stores import running_store
 from tests.support.in_process import local_node
 
 FOLDER = Path(__file__).parent / "0.2.0"
@@ -107,3 +115,22 @@ def test_every_new_message_is_read_with_nothing_dropped():
     wire = json.loads((FOLDER / "wire.json").read_text())
     for name, read in (("greetings", lambda frame: decode_tagged(frame, Greeting)), ("gossip", read_message)):
         assert [encode(read(bytes.fromhex(message))).hex() for message in wire[name]] == wire[name]
+
+
+async def test_a_shared_store_keeps_its_mail_and_lists_until_they_expire(tmp_path):
+    kept = json.loads((FOLDER / "store.json").read_text())
+    unpack("relay.db", tmp_path)
+    with closing(open_database(tmp_path)[0]) as database:
+        source = Mailboxes(database, Limits())
+        letters, lists = list(source.all_letters()), list(source.all_lists())
+    with running_store(tmp_path / "store") as store:
+        for key, fields in kept["hashes"].items():
+            await store.ask("HSET", key, *(bytes.fromhex(each) for pair in fields.items() for each in pair))
+        for key, members in kept["indexes"].items():
+            await store.ask("ZADD", key, *(each for member in members for each in (0, bytes.fromhex(member))))
+        async with connected(read_store_address(store.url)) as connection:
+            shared = SharedMailboxes(await open_dataset(connection), Limits())
+            assert [letter async for letter in shared.all_letters()] == letters != []
+            assert [each async for each in shared.all_lists()] == lists != []
+            await shared.expire(MADE_AT_MS + LIST_LIFETIME_MS)
+        assert await store.keys_in_use() == {"state"}
