@@ -1,6 +1,8 @@
 """Tell which of a clone's branches are base branches: those that work is aimed at, as opposed to work itself."""
 
+import fnmatch
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -46,11 +48,17 @@ def find_bases(refs: Refs, wanted: tuple[str, ...], remote: str) -> Bases:
     local = {ref.name: ref for ref in (*refs.branches.values(), refs.cloned) if ref and ref.source.startswith(HEADS)}
     # A local base branch counts only where no remote has one: what it has not pushed is work like any other.
     for by_name in (pushed, local):
-        names = wanted or _likely_names(by_name, default)
+        names = _wanted_names(by_name, wanted) if wanted else _likely_names(by_name, default)
         if found := {by_name[name].name: by_name[name] for name in names if name in by_name}:
             return Bases(found)
     only = {ref.name: ref for ref in pushed.values()} or local
     return Bases(only if len(only) == 1 and not wanted else {}, is_guess=True)
+
+
+def _wanted_names(branches: dict[str, Ref], patterns: tuple[str, ...]) -> Iterator[str]:
+    for pattern in patterns:
+        matching = sorted(fnmatch.filter(branches, pattern), key=lambda name: _newest_first(branches[name]))
+        yield from matching[:RELEASE_BRANCHES_MAX]
 
 
 def _likely_names(branches: dict[str, Ref], default: str) -> list[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from bench.histories import Clone
+from node.base.settings import write_value
 from node.footprints.bases import is_release
 from tests.footprints.forge import commit, edit
 
@@ -66,6 +67,16 @@ async def test_a_newer_release_branch_is_what_a_backport_is_told_to_pull(forge):
     forge.ana.fetch(forge.server)
     told = await forge.found("branch", "command", "fetched")
     assert told == [("release/3.1", "git pull --rebase --autostash origin release/3.1", True)]
+
+
+async def test_the_setting_can_name_base_branches_by_a_glob(forge):
+    cut_release(forge, "customer-acme", "diverged")
+    write_value(forge.clones.ana.machine.state / "config.toml", "base", "main,customer-*")
+    forge.ana.begin(forge.server, "backport", "customer-acme")
+    edit(forge.ana, "first = 50", "first = 'ana'")
+    forge.outsider_pushes("customer-acme", lambda clone: edit(clone, "first = 50", "first = 'kim'"), "customer-acme")
+    forge.ana.fetch(forge.server)
+    assert await forge.found("command") == [("git pull --rebase --autostash origin customer-acme",)]
 
 
 async def test_main_is_not_pulled_into_work_that_tracks_a_branch_of_any_other_name(forge):
