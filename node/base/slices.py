@@ -7,7 +7,9 @@ wait for one stretch of the job. So a job works for one slice, and then waits un
 import time
 
 import trio
-from trio.testing import wait_all_tasks_blocked
+
+# `trio.testing` exports this too, but importing that loads pytest, and 8 MB, wherever pytest is installed.
+from trio._core import wait_all_tasks_blocked  # type: ignore[attr-defined]
 
 SLICE_S = 0.01
 WAIT_MAX_S = 0.1  # A loop that is never idle must not stop a job for good.

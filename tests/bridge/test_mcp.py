@@ -173,6 +173,11 @@ def test_the_shims_import_next_to_nothing(ana):
     assert set(imported) <= {"_socket", "time"}
 
 
+def test_the_node_imports_no_test_tools(ana):
+    program = "import sys, brain_net.daemon; print(*sys.modules)"
+    assert "pytest" not in subprocess.check_output([sys.executable, "-c", program], env=ana.env, text=True).split()
+
+
 async def test_with_the_node_stopped_a_host_still_gets_the_same_tools(ana):
     async def greeting(mode):
         async with ana.agent(mode=mode) as agent:
