@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from node.base.files import stamp
-from node.base.text import as_utf8, count
+from node.base.text import as_utf8
 from node.footprints.bases import Bases, find_bases
 from node.footprints.bridges import bridges_to_others, bridges_to_tips, stack_starts
 from node.footprints.changes import View
@@ -18,7 +18,7 @@ from node.git.checkouts import Checkout
 from node.git.refs import Refs
 from node.git.running import GitFailed, without_filters
 from node.git.scratch import Scratch
-from node.symbols.index import changed_sources
+from node.symbols.index import PARSED_FILES_MAX, changed_sources, parsed_paths
 from node.symbols.sources import Source
 from node.syntax.patterns import covers
 from protocol.footprints import Change, Concern, Footprint, Stack
@@ -92,7 +92,7 @@ class Survey:
             start: self._views[start] if start in self._views and not is_stale else await self._view(scratch, start)
             for start in (None, *stack_starts(footprint, [*others, *branches]))
         }
-        self.gaps = [*self._cut_short.values(), *filter(None, [self._missing_base(scratch.checkout)])]
+        self.gaps = [*filter(None, [*self._cut_short.values(), self._missing_base(scratch.checkout)])]
         views = {start: view for start, view in self._views.items() if view is not None}
         listed = {start: tuple(view[path] for path in sorted(view)) for start, view in views.items()}
         changed = {change.origin for change in listed[None]}
@@ -170,15 +170,10 @@ class Survey:
         tracked = (path for path, file in self._dirty.items() if not file.is_untracked)
         paths = list(dict.fromkeys([*tracked, *(each.path for each in committed), *self._dirty]))
         kept = set(paths[:CHANGES_MAX])
-        if start is None:
-            self._cut_short.pop("files", None)
-            if len(paths) > CHANGES_MAX:
-                self._cut_short["files"] = (
-                    f"Only {count(CHANGES_MAX, 'changed file')} are compared. Leave generated ones out with "
-                    "`brain-net config ignore GLOBS`, or merge some of the work."
-                )
         dirty = {path: file for path, file in self._dirty.items() if path in kept}
         view = await history.reader.read(scratch, tree, [each for each in committed if each.path in kept], dirty)
+        if start is None:
+            self._cut_short["files"] = _too_many(len(paths), len(parsed_paths(view)))
         pushed, former = {each.path for each in committed} - self._unpushed, self._views.get(start) or {}
         changed = changed_sources(committed, dirty, scratch.checkout.root)
         self.changed_sources = self.changed_sources if start else changed
@@ -225,6 +220,15 @@ class Survey:
         if os.path.exists(checkout.repository / "shallow"):
             return f"{start} this shallow clone ends before its base branch. {UNSHALLOW}"
         return f"{start} it has no commit in common with {next(iter(self._bases.refs))}. {SET_BASE}"
+
+
+def _too_many(files: int, sources: int) -> str:
+    remedy = "Leave generated ones out with `brain-net config ignore GLOBS`, or merge some of the work."
+    if files > CHANGES_MAX:
+        return f"Only {CHANGES_MAX:,} changed files are compared. {remedy}"
+    if sources > PARSED_FILES_MAX:
+        return f"Broken symbols are sought in only {PARSED_FILES_MAX:,} changed source files. {remedy}"
+    return ""
 
 
 def _is_unchanged(former: DirtyFile, now: DirtyFile) -> bool:

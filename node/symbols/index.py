@@ -18,8 +18,8 @@ from node.syntax.languages.language import Lines
 from protocol.footprints import Change
 from protocol.symbols import Symbol
 
-FILES_MAX = 1000  # Of one piece of work. Further ones get only line conflicts.
-FILES_KEPT = 4 * FILES_MAX
+PARSED_FILES_MAX = 1000  # Of one piece of work. Further ones get only line conflicts.
+FILES_KEPT = 4 * PARSED_FILES_MAX
 TREES_KEPT = 128
 WORDS_KEPT = 2000
 WORDS_AT_ONCE_MAX = 200
@@ -61,8 +61,7 @@ class SymbolIndex:
 
         `changed` leads from the tree to the state that the view describes, and `before` to the one that it starts from.
         """
-        chosen = [p for p, c in view.items() if language_of(p) and c.form == "text"]
-        if not (paths := sorted(chosen, key=lambda path: not view[path].base)[:FILES_MAX]):
+        if not (paths := sorted(parsed_paths(view), key=lambda path: not view[path].base)[:PARSED_FILES_MAX]):
             return {}
         keys = {path: (path, (c := view[path]).origin, c.base, c.result) for path in paths}
         known = {path: described for path in paths if (described := self._described.get(keys[path]))}
@@ -125,12 +124,16 @@ class SymbolIndex:
         new = await self.sources(scratch, tree, changed)
 
         def look() -> set[str]:
-            new.load(paths := [path for path in changed if language_of(path)][:FILES_MAX])
+            new.load(paths := [path for path in changed if language_of(path)][:PARSED_FILES_MAX])
             pattern = re.compile(rf"\b(?:{'|'.join(rare)})\b".encode())
             return {word.decode() for path in paths for word in pattern.findall(new.data(path))}
 
         left = await trio.to_thread.run_sync(look)
         return {mark for mark, name in members.items() if name in rare and name not in left}
+
+
+def parsed_paths(view: Mapping[str, Change]) -> list[str]:
+    return [path for path, change in view.items() if language_of(path) and change.form == "text"]
 
 
 def changed_sources(

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from mcp_bridge.render.overlap_wording import BLIND
+from node.symbols.index import PARSED_FILES_MAX
 from tests.footprints.forge import API, commit, edit
 from tests.overlap.desks import Desk
 from tests.support.editing import change, share_history, write
@@ -102,6 +103,16 @@ async def test_untracked_files_push_out_neither_tracked_ones_nor_the_few_beside_
     write(clones.ana.machine.repo / ".gitignore", "node_modules\n")
     await clones.settle()
     assert await clones.ana.blind_spots() == ""
+
+
+async def test_work_with_more_source_files_than_are_parsed_says_so(clones):
+    for number in range(PARSED_FILES_MAX):
+        write(clones.ana.machine.repo / f"generated/model_{number}.py", "X = 1\n")
+    await clones.settle()
+    assert await clones.ana.blind_spots() == ""
+    write(clones.ana.machine.repo / "generated/one_more.py", "X = 1\n")
+    await clones.settle()
+    assert "Broken symbols are sought in only 1,000" in await clones.ana.blind_spots()
 
 
 @pytest.mark.parametrize(
