@@ -47,7 +47,7 @@ def compare(program: str, cards: int, rounds: int) -> Iterator[Figure]:
             (f"keyword search, {cards:,} cards", our_search, their_search),
         ):
             yield from beside(name, our_play, [("codevira", their_play, 1)], rounds=rounds)
-        expect(FILE, json.dumps(ours.ask("status")["sessions"]))  # Our hook answers nothing, but has noted the file.
+        expect("claude-code", json.dumps(ours.ask("status")["sessions"]))  # Our hook answers nothing, but has arrived.
 
 
 def _hook(machine: Machine, command: tuple[str, ...], wanted: str, watch: Stopwatch, _: int) -> None:

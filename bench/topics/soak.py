@@ -25,6 +25,7 @@ from node.local import wire
 from node.local.client import connect
 from node.net.links import DIRECT
 from node.notes.ledger import EXPIRED_KEPT_MS
+from protocol.grants import OFFER
 from protocol.notes import DIRECTED_LIFETIME_MS
 
 TOTAL, QUICK_TOTAL = 100_000, 2000
@@ -32,7 +33,8 @@ HOOKS_PER_NOTE = 9
 MARK = "Soaked step"
 TIDYING_MAX_S = 10
 TIME_GROWTH_MAX, MEMORY_GROWTH_MAX = 1.25, 1.1
-NOTE_TABLES = ("notes", "recipients", "receipts", "waiting", "last_notes", "records WHERE expires > 0")
+EXPIRING_RECORDS = f"records WHERE expires > 0 AND kind != '{OFFER}'"  # The team's invite is kept for a month.
+NOTE_TABLES = ("notes", "recipients", "receipts", "waiting", "last_notes", EXPIRING_RECORDS)
 WITH_LATER_CLOCK = """
 import runpy, sys
 from node.base import clock
@@ -113,7 +115,9 @@ def _hook(machine: Machine, payload: bytes) -> str:
         raise BrainNetError("The node has ended under the load.")
     with closing(node):
         node.send(wire.frame(wire.REQUEST, payload))
-        answer = node.receive()[1]
+        kind, answer = node.receive()
+        if kind == wire.CHECKING:
+            answer = node.receive()[1]
         with suppress(BrokenPipeError):  # The node waits for this only if the answer has news.
             node.send(wire.frame(wire.WRITTEN))
     return answer.decode()
