@@ -88,10 +88,10 @@ async def _recent_fixes(scratch: Scratch, head: str, now_ms: int) -> list[Fix]:
         "--no-show-signature",
     )
     log = await scratch.run("log", *options, "--format=%H%x00%s%x00%an%x00%ct", head, "--")
-    entries = (line.decode(errors="replace").split("\0") for line in log.splitlines())
-    return [Fix(id, subject, author, int(at) * 1000) for id, subject, author, at in entries if is_a_fix(subject)][
-        :FIXES_MAX
-    ]
+    lines = log.decode(errors="replace").split("\n")[:-1]  # A subject may hold a carriage return.
+    entries = (line.split("\0") for line in lines)
+    fixes = [Fix(id, subject, author, int(at) * 1000) for id, subject, author, at in entries if is_a_fix(subject)]
+    return fixes[:FIXES_MAX]
 
 
 async def _read(scratch: Scratch, fixes: Sequence[Fix]) -> dict[str, list[tuple[str, FixedLines]]]:

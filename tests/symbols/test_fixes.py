@@ -56,3 +56,8 @@ async def test_an_old_fix_or_another_commit_does_not(anas):
 @pytest.mark.parametrize("subject", ["Fix a typo", "docs: fix the link", 'Revert "Fix the crash"', "Add a prefix"])
 def test_these_fix_no_fault(subject):
     assert not is_a_fix(subject)
+
+
+async def test_a_carriage_return_in_a_subject_does_not_fail_the_scan(anas):
+    fix(anas, "Fix DEBUG=0\rturning debugging on")
+    assert "Fix DEBUG=0" in await anas.edits(MENDED, FAULTY, PATH)
