@@ -15,6 +15,7 @@ from unicodedata import normalize
 from msgspec import Struct, field
 
 from node.base.errors import BrainNetError
+from node.base.text import as_utf8
 from node.git.running import git, git_text
 from node.git.scratch import FILE_MAX_BYTES
 from node.rules.judging import FileChange, as_text
@@ -40,12 +41,22 @@ class Diff(Struct):
     env: dict[str, str]
     entries: list[DiffEntry] = field(default_factory=list)
     too_large: list[str] = field(default_factory=list)
+    unstaged: list[str] = field(default_factory=list)  # Changed files that git could not read, or refused.
 
     async def run(self, *arguments: str, stdin: bytes = b"", fine: tuple[int, ...] = (0,)) -> bytes:
         settings = (argument for setting in _SETTINGS for argument in ("-c", setting))
         if (printed := await git(self.root, *settings, *arguments, stdin=stdin, env=self.env, fine=fine)) is None:
             raise BrainNetError(f"`git {arguments[0]}` failed in {self.root}. See whether `git status` works there.")
         return printed
+
+    async def stage_all(self) -> None:
+        try:
+            await self.run("add", "--all", "--ignore-errors")
+        except BrainNetError:  # With status 1, git has only skipped some files. Anything else fails again.
+            await self.run("add", "--all", "--ignore-errors", fine=(0, 1))
+            left = await self.run("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+            files = (path for path in os.fsdecode(left).split("\0") if not os.path.isdir(self.root / path))
+            self.unstaged = [normalize("NFC", as_utf8(path)) for path in files]
 
     async def against(self, commit: str) -> list[DiffEntry]:
         printed = await self.run("diff-index", "--cached", "--raw", "-z", "--no-abbrev", *_RENAMES, commit, "--")
@@ -89,7 +100,7 @@ async def open_diff(root: Path, *, staged: bool = False, base: str | None = None
             Path(scratch, "objects", "info").mkdir(parents=True)
             Path(scratch, "objects", "info", "alternates").write_bytes(os.fsencode(objects) + b"\n")
             diff.env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": f"{scratch}/objects"}
-            await diff.run("add", "--all", "--ignore-errors", fine=(0, 1))
+            await diff.stage_all()
         diff.entries = await diff.against(diff.base)
         if base is None and (merged := await git_text(root, "rev-parse", "-q", "--verify", "MERGE_HEAD")):
             own = {entry.path for entry in await diff.against(merged)}  # The rest comes from the merged branch.

@@ -49,6 +49,8 @@ async def check(root: Path, book: Rulebook, *, staged: bool = False, base: str |
                     found.breaches.remove(breach)
                     break
         found.problems |= dict.fromkeys(diff.too_large, "It is too large to be checked.")
+        unread = (path for path in diff.unstaged if any(rule.covers(path) for rule in rules))
+        found.problems |= dict.fromkeys(unread, "Git cannot stage it, so it is not checked. `git add` says why.")
     broken = {breach.rule.id for breach in found.breaches}
     lost = await lost_locks(root, [rule for rule in rules if rule.id not in broken])
     for rule in (rule for rule in rules if rule.path in lost):  # Report it only if HEAD lacks it too.

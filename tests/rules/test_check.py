@@ -134,3 +134,10 @@ def test_a_blocking_rule_with_a_typo_fails_a_strict_check(ana, keys):
     answer = json.loads(strict.stdout)
     assert (strict.returncode, answer["ok"], answer["problems"][0]["file"]) == (1, False, ".brain/rules/typo.toml")
     assert "1 rule could not be checked" in ana.run("check", "--base", "HEAD").stdout
+
+
+async def test_a_covered_file_that_git_cannot_stage_is_reported_as_unchecked(ana, broken):
+    put_rule(ana.repo, "forbid", type="forbid", files="*.py", text="print(")
+    for name in ("git~1/app.py", "git~1/notes.txt", "src/fine.py"):  # Git refuses the short name of .git on Windows.
+        write(ana.repo / name, "print(1)\n")
+    assert await broken() == {"git~1/app.py", ("forbid", "src/fine.py:1")}
