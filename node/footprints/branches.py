@@ -11,13 +11,13 @@ from node.base.text import count, one_line
 from node.footprints.bases import ENVIRONMENTS, Bases, find_bases, is_release
 from node.footprints.bridges import bridges_to_others, stack_starts
 from node.footprints.lineage import Head, Lineage, trace, unpushed_paths
-from node.footprints.survey import UNSHALLOW, is_excluded
+from node.footprints.survey import IGNORE, UNSHALLOW, is_excluded
 from node.footprints.terms import Terms
 from node.git.diffs import wire_path
 from node.git.refs import Ref, Refs, made_here, reflog
 from node.git.running import GitFailed
 from node.git.scratch import Scratch
-from node.symbols.index import changed_sources
+from node.symbols.index import PARSED_FILES_MAX, changed_sources, parsed_paths
 from protocol.footprints import DORMANT_MS, Change, Footprint, Stack
 from protocol.limits import CHANGES_MAX
 
@@ -33,6 +33,7 @@ class Branch(Struct, eq=False):
     is_own: bool  # A local branch with commits that were made here. Any other is a copy of somebody's pushed work.
     paths: set[str]  # Those that it changes.
     subjects: tuple[str, ...] = ()  # Of its newest commits. They never leave the machine.
+    counted_files: int = 0  # How many of its changed files the `ignore` setting leaves in.
     footprint: Footprint = Footprint()
     compared_with: object = None  # The others' bases and shared commits when the footprint was last made.
 
@@ -82,9 +83,16 @@ class Branches:
         self.gaps, self.is_read = failures[:1], True
         if len(active) > ACTIVE_MAX:
             self.gaps.append(f"Only the newest {ACTIVE_MAX} branches are compared. Run `git fetch --prune`.")
+        if large := next((name for name, _ in active if self._is_too_large(name)), None):
+            branch_name = one_line(chosen[large].name, 100)
+            self.gaps.append(f"Only {CHANGES_MAX:,} changed files of the branch {branch_name} are compared. {IGNORE}")
         lost = sum(name in self._traced and not self._traced[name].lineage.aim for name, _ in active)
         if lost and os.path.exists(scratch.checkout.repository / "shallow"):
             self.gaps.append(f"This shallow clone lacks the base of {count(lost, 'branch')}. {UNSHALLOW}")
+
+    def _is_too_large(self, name: str) -> bool:
+        branch = self.unmerged.get(name)
+        return branch is not None and branch.counted_files > CHANGES_MAX
 
     def _candidates(self, refs: Refs, checked_out: Collection[str]) -> list[tuple[str, Ref]]:
         bases, found = self._bases.refs, []
@@ -140,7 +148,9 @@ class Branches:
         committed = await self._history.committed(scratch, lineage.start, ref.tip)
         options = ("--no-walk", "--no-show-signature", "--format=%s")
         subjects = (await scratch.run("log", *options, *lineage.commits[:SUBJECTS_MAX], "--")).decode(errors="replace")
-        return Branch(ref, lineage, is_own, {wire_path(each.path) for each in committed}, tuple(subjects.splitlines()))
+        paths = {wire_path(each.path) for each in committed}
+        counted = sum(not is_excluded(path, self.terms.ignore) for path in paths)
+        return Branch(ref, lineage, is_own, paths, tuple(subjects.splitlines()), counted)
 
     async def _describe(self, scratch: Scratch, refs: Refs, branch: Branch, others: Sequence[Footprint]) -> None:
         ref, lineage, history = branch.ref, branch.lineage, self._history
@@ -167,7 +177,9 @@ class Branches:
                 stacks.append(Stack(bytes.fromhex(start), await changes_since(tree)))
         footprint = replace(footprint, changes=await changes_since(lineage.start), stacks=tuple(stacks))
         bridges = await bridges_to_others(scratch, history, footprint, lineage, others, for_their_files=False)
-        footprint = replace(footprint, bridges=tuple(bridges), is_partial=len(branch.paths) > CHANGES_MAX)
+        sources = parsed_paths({change.path: change for change in footprint.changes})
+        is_partial = branch.counted_files > CHANGES_MAX or len(sources) > PARSED_FILES_MAX
+        footprint = replace(footprint, bridges=tuple(bridges), is_partial=is_partial)
         branch.footprint = branch.footprint if footprint == branch.footprint else footprint
         branch.compared_with = compared_with
 

@@ -80,8 +80,8 @@ class History:
                     # The other end of a rename may be any file that was added or deleted.
                     wanted = [*wanted, *(each for each in found if not (each.old.exists and each.new.exists))]
                 changes = list((await self.reader.read(scratch, trees[0], wanted[:CHANGES_MAX])).values())
-            except GitFailed:  # A partial clone lacks the trees.
-                changes = []
+            except GitFailed:  # A partial clone lacks the trees. It may fetch them, so this answer is not kept.
+                return []
             _keep(self._between, question, changes, DIFFS_KEPT)
         return changes
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from node.base.files import stamp
-from node.base.text import as_utf8
+from node.base.text import as_utf8, one_line
 from node.footprints.bases import Bases, find_bases
 from node.footprints.bridges import bridges_to_others, bridges_to_tips, stack_starts
 from node.footprints.changes import View
@@ -29,6 +29,7 @@ UNTRACKED_MAX = 5000
 
 SET_BASE = "Name the base branch with `brain-net config base NAME`."
 UNSHALLOW = "Run `git fetch --unshallow`."
+IGNORE = "Leave generated ones out with `brain-net config ignore GLOBS`, or merge some of the work."
 
 
 def is_excluded(path: str, ignore: Sequence[str]) -> bool:
@@ -92,7 +93,7 @@ class Survey:
             start: self._views[start] if start in self._views and not is_stale else await self._view(scratch, start)
             for start in (None, *stack_starts(footprint, [*others, *branches]))
         }
-        self.gaps = [*filter(None, [*self._cut_short.values(), self._missing_base(scratch.checkout)])]
+        left_out = [*filter(None, [*self._cut_short.values(), self._missing_base(scratch.checkout)])]
         views = {start: view for start, view in self._views.items() if view is not None}
         listed = {start: tuple(view[path] for path in sorted(view)) for start, view in views.items()}
         changed = {change.origin for change in listed[None]}
@@ -101,8 +102,9 @@ class Survey:
             changes=listed[None],
             stacks=tuple(Stack(bytes.fromhex(start), changes) for start, changes in listed.items() if start),
             squashed=tuple(change for change in self._squashed if change.origin in changed),
-            is_partial=bool(self.gaps),
+            is_partial=bool(left_out),
         )
+        self.gaps = [*left_out, *(await self._unread_base(scratch) if footprint.changes else ())]
         bridges = await bridges_to_tips(scratch, history, footprint, lineage, others, self._bases)
         bridges += await bridges_to_others(scratch, history, footprint, lineage, others, for_their_files=True)
         return replace(footprint, bridges=tuple(bridges))
@@ -203,6 +205,18 @@ class Survey:
     def _counts(self, path: str) -> bool:
         return not is_excluded(path, self.terms.ignore)
 
+    async def _unread_base(self, scratch: Scratch) -> list[str]:
+        """A partial clone may lack the trees of the base branch's newer commits."""
+        if aim := self.lineage.aim:
+            try:
+                await self._history.committed(scratch, self.lineage.start, aim.tip)
+            except GitFailed:  # Git's reason names an object, so it would be told anew after every fetch.
+                return [
+                    f"Git cannot read the newer commits of {one_line(aim.name, 100)}, so this work is not compared "
+                    "with them. In a partial clone, run `git fetch --refetch --no-filter`."
+                ]
+        return []
+
     def _missing_base(self, checkout: Checkout) -> str:
         aim, start = self.lineage.aim, "Committed work is not compared, because"
         if aim and aim.remote and self._bases.is_guess:
@@ -223,11 +237,10 @@ class Survey:
 
 
 def _too_many(files: int, sources: int) -> str:
-    remedy = "Leave generated ones out with `brain-net config ignore GLOBS`, or merge some of the work."
     if files > CHANGES_MAX:
-        return f"Only {CHANGES_MAX:,} changed files are compared. {remedy}"
+        return f"Only {CHANGES_MAX:,} changed files are compared. {IGNORE}"
     if sources > PARSED_FILES_MAX:
-        return f"Broken symbols are sought in only {PARSED_FILES_MAX:,} changed source files. {remedy}"
+        return f"Broken symbols are sought in only {PARSED_FILES_MAX:,} changed source files. {IGNORE}"
     return ""
 
 

@@ -137,3 +137,24 @@ def test_without_a_base_branch_overlaps_does_not_say_that_nobody_is_in_the_way(a
     assert "no base branch" in problems(ana)
     ana.run("config", "base", "green")
     assert "Nobody" in ana.run("overlaps").stdout
+
+
+async def test_a_branch_with_more_files_than_are_read_says_so(forge, monkeypatch):
+    monkeypatch.setattr("node.footprints.branches.CHANGES_MAX", 1)
+    forge.outsider_pushes("large", lambda clone: [write(clone.folder / name, "X = 1\n") for name in ("a.py", "b.py")])
+    forge.ana.git("fetch", "-q", forge.server.folder, "large:refs/remotes/origin/large")
+    await forge.clones.settle()
+    assert "changed files of the branch large are compared" in await forge.clones.ana.blind_spots()
+
+
+async def test_a_treeless_clone_that_cannot_read_its_newer_base_says_so_until_it_can(forge):
+    server, node, folder = forge.server, forge.clones.ana, forge.clones.ana.machine.home / "treeless"
+    server.git("config", "uploadpack.allowFilter", "true")
+    node.machine.git("clone", "-q", "--filter=tree:0", server.folder.as_uri(), folder)
+    commit(server, "first = 20", "first = 'main'")
+    node.machine.git("fetch", "-q", cwd=folder)
+    change(folder, "first = 20", "first = 'ana'")
+    assert "newer commits of main" in await node.blind_spots(folder)
+    node.machine.git("fetch", "-q", "--refetch", "--no-filter", cwd=folder)
+    assert await node.blind_spots(folder) == ""
+    assert [each["level"] for each in await node.overlaps(folder)] == ["conflict"]
