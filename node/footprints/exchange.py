@@ -174,7 +174,7 @@ def _fitted(footprint: Footprint) -> bytes:
     while len(body := encode(footprint)) > SLOT_MAX_BYTES - 4096:
         if any(change.symbols for change in footprint.changes):
             stacks = tuple(replace(stack, changes=_without_symbols(stack.changes)) for stack in footprint.stacks)
-            footprint = replace(footprint, changes=_without_symbols(footprint.changes), stacks=stacks)
+            footprint = replace(footprint, changes=_without_symbols(footprint.changes), stacks=stacks, is_partial=True)
         elif footprint.bridges or footprint.stacks:
             footprint = replace(footprint, bridges=(), stacks=footprint.stacks if footprint.bridges else ())
         elif any(change.hunks for change in footprint.changes):

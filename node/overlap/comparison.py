@@ -21,7 +21,7 @@ class Comparison:
         self.footprints = mine, theirs
         shared = mine.shared_commit(theirs)
         own, other = ((), ()) if are_aimed_apart(mine, theirs) else (mine.stack(shared), theirs.stack(shared))
-        self._is_exact = own is not None and other is not None
+        self.is_exact = own is not None and other is not None  # Both have set their shared commits apart.
         self._steps = _index(change for each in (mine, theirs) for bridge in each.bridges for change in bridge.changes)
         self._own = [change for change in (mine.changes if own is None else own) if not self._is_merged(change)]
         self._other = [change for change in (theirs.changes if other is None else other) if not self._is_merged(change)]
@@ -71,11 +71,11 @@ class Comparison:
 
     @cached_property
     def their_side(self) -> Side:
-        return Side(self._other if self._is_exact else ())
+        return Side(self._other if self.is_exact else ())
 
     @cached_property
     def crossings(self) -> Crossings:
-        return Crossings(self._other if self._is_exact else ())
+        return Crossings(self._other if self.is_exact else ())
 
     @cached_property
     def shared_paths(self) -> frozenset[str]:
@@ -103,7 +103,7 @@ class Comparison:
     def _judge_file(self, mine: Change) -> Verdict | None:
         if not (others := self.their_changes(mine.path, mine.origin)):
             return None
-        if not self._is_exact:
+        if not self.is_exact:
             return next((Verdict(Level.FILE, mine, other) for other in others if other.result != mine.result), None)
         verdicts = (judge(mine, other, self.steps(mine.path, mine.origin)) for other in others)
         return max(filter(None, verdicts), key=lambda verdict: verdict.level, default=None)

@@ -37,15 +37,18 @@ class Sight(Struct, frozen=True):
     footprint: Footprint | None  # Theirs.
     change: Change | None  # Theirs to the file, as far as this checkout does not have it.
     bridges: Sequence[Bridge]  # From their former base to the base branch, by whoever holds both.
-    is_unsure: bool = False  # Both have changed the file, but their lines cannot be compared now.
+    is_unsure: bool = False  # Both may still have their changes, but those cannot be compared now.
     is_put_away: bool = False  # This checkout has left the branch that has its side of the conflict.
+    is_offline: bool = False  # Their machine is, so what its sessions have declared is not known.
 
 
 def review(followed: Followed, sight: Sight) -> Outcome | Followed:
     """Return how the overlap has ended, or else how it looks now."""
     former, overlap, footprint = followed.theirs, sight.overlap, sight.footprint
     if former is None:
-        return followed if overlap else Outcome.CLEARED
+        if overlap or sight.is_offline:
+            return followed
+        return Outcome.UNSEEN if footprint is None else Outcome.CLEARED
     steps = [step for bridge in sight.bridges for step in bridge.changes if step.path == former.path]
     left = sight.change and what_is_left(former, sight.change)
     if not overlap and any(_contains(step, former) or (not left and _replaces(step, former)) for step in steps):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from node.footprints.exchange import OtherWork
 from node.overlap import analysis
+from node.overlap.comparison import Comparison
 from node.overlap.conflicts import Level
 from node.overlap.findings import Neighbour, Overlap, overlap_id, subject_of
 from node.overlap.followed import Followed
@@ -15,7 +16,7 @@ from node.projects.service import Place
 from node.sessions.presence import PeerSession
 from node.sessions.service import Session
 from node.symbols.describing import Names
-from protocol.footprints import Concern
+from protocol.footprints import Change, Concern
 
 
 class Surroundings:
@@ -87,7 +88,19 @@ class Surroundings:
             return Sight(overlap, None, None, bridges)
         change = next(iter(neighbour.comparison.their_changes(path)), None)
         is_put_away = bool(change) and followed.is_made and followed.own_branch not in ("", self.own.footprint.branch)
-        return Sight(overlap, neighbour.other_work.footprint, change, bridges, is_unsure, is_put_away)
+        other = neighbour.other_work
+        is_unsure |= change is not None and self._may_be_hidden(followed, other, neighbour.comparison, change)
+        return Sight(overlap, other.footprint, change, bridges, is_unsure, is_put_away, not other.is_online)
+
+    def _may_be_hidden(self, followed: Followed, other: OtherWork, comparison: Comparison, theirs: Change) -> bool:
+        """Whether the conflict may be missing from the comparison only because a footprint leaves something out."""
+        if followed.theirs is None:
+            return False
+        if what_is_left(followed.theirs, theirs) is None:
+            may_lack_symbols = other.footprint.is_partial or other.is_dormant_branch
+            return bool(followed.theirs.symbols) and not theirs.symbols and may_lack_symbols
+        may_lack_ours = bool(followed.theirs.symbols) or followed.path not in comparison.my_changes
+        return not comparison.is_exact or (self.own.footprint.is_partial and may_lack_ours)
 
     def recalled(self, followed: Followed) -> Overlap:
         """The overlap that is followed, also if no comparison shows it because our edit has not been made."""

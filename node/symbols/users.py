@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 
 import trio
 from msgspec import Struct
@@ -64,22 +65,30 @@ async def find_users(
     mentions = await index.mentions(scratch, tree, words[:WORDS_AT_ONCE_MAX]) if tree else {}
     paths = sorted({each for found in (*mentions.values(), changed) for each in found if language_of(each)})
     paths = [each for each in paths if each in sources and not (with_module and each == path)]
-    users = await trio.to_thread.run_sync(_search, sources, paths[:FILES_MAX], wanted, words, abandon_on_cancel=True)
+    search = partial(_search, sources, paths[:FILES_MAX], wanted, words)
+    users, empty = await trio.to_thread.run_sync(search, abandon_on_cancel=True)
+    # A file in which git has found a name reads as empty only if it is too large, or cannot be read.
+    is_all_read = all(each in changed or each not in empty for found in mentions.values() for each in found)
     marks = {definition_mark(index.names.secret, *key): name for key, name in wanted.items()}
-    return Users(users, marks, len(paths) <= FILES_MAX and len(words) <= WORDS_AT_ONCE_MAX)
+    return Users(users, marks, is_all_read and len(paths) <= FILES_MAX and len(words) <= WORDS_AT_ONCE_MAX)
 
 
-def _search(sources: Sources, paths: list[str], wanted: dict[Key, str], words: Collection[str]) -> list[User]:
-    """Also adds the imports and re-exports of what is wanted to `wanted`."""
+def _search(
+    sources: Sources, paths: list[str], wanted: dict[Key, str], words: Collection[str]
+) -> tuple[list[User], set[str]]:
+    """Return the users, and the files that read as empty. Imports and re-exports of what is wanted join `wanted`."""
     pattern, found = re.compile(rf"\b(?:{'|'.join(words)})\b".encode()), dict[tuple[str, int], User]()
     members = {name for (_, whole), name in wanted.items() if "." in whole}
+    empty = set[str]()
     for start in range(0, len(paths) if words else 0, BLOBS_AT_ONCE):
         trio.from_thread.check_cancelled()
         sources.forget_contents()
         sources.load(batch := paths[start : start + BLOBS_AT_ONCE])
         resolver = Resolver(sources)
         for path in batch:
-            lines = [(n, n) for n, line in enumerate(sources.data(path).split(b"\n"), 1) if pattern.search(line)]
+            if not (data := sources.data(path)):
+                empty.add(path)
+            lines = [(n, n) for n, line in enumerate(data.split(b"\n"), 1) if pattern.search(line)]
             for use in (outline := sources.read(path, lines)).uses if lines else ():
                 needs = list(resolver.needs(path, use))
                 if name := next((wanted[need.key] for need in needs if need.key in wanted), ""):
@@ -90,4 +99,4 @@ def _search(sources: Sources, paths: list[str], wanted: dict[Key, str], words: C
                     wanted |= {resolver.key(path, alias): name for alias in aliases}
                 elif len(needs) == 1 and needs[0].key is None and needs[0].name in members:
                     found.setdefault((path, use.line), User(path, use.line, needs[0].name, False))
-    return sorted(found.values(), key=lambda user: (not user.is_sure, user.path, user.line))
+    return sorted(found.values(), key=lambda user: (not user.is_sure, user.path, user.line)), empty

@@ -179,3 +179,30 @@ async def test_leaving_the_branch_with_our_side_of_a_conflict_is_no_all_clear(an
     await ana.hears()
     ana.git("checkout", "-q", "main")
     assert "All clear" not in await ana.hears()
+
+
+async def test_a_declared_file_is_not_released_by_going_offline(ana, raj):
+    await raj.calls("brain_sync", intent="Rework the endpoints", files=["src/api.py"])
+    id = id_in(await ana.calls("brain_sync", intent="Log slow queries", files=["src/api.py"]))
+    await ana.overlap("wait", id, wait_seconds=0)
+    await ana.pair.settle()
+    ana.pair.wire.cut()
+    assert "Still waiting" in await ana.agent.call("brain_overlap", action="wait", id=id, wait_seconds=0)
+
+
+async def test_a_declared_file_is_released_by_declaring_another(ana, raj):
+    await raj.calls("brain_sync", intent="Rework the endpoints", files=["src/api.py"])
+    id = id_in(await ana.calls("brain_sync", intent="Log slow queries", files=["src/api.py"]))
+    await ana.overlap("wait", id, wait_seconds=0)
+    await raj.calls("brain_sync", files=["README.md"])
+    assert "All clear" in await ana.hears()
+
+
+async def test_no_all_clear_is_given_when_our_own_side_is_left_out_of_the_footprint(ana, raj, paused, monkeypatch):
+    await ana.edits()
+    await ana.hears()
+    monkeypatch.setattr("node.footprints.survey.CHANGES_MAX", 1)
+    (ana.repo / "a.txt").write_text("One file too many\n")
+    ana.git("add", "a.txt")
+    told = await ana.hears()
+    assert "changed files are compared" in told and "All clear" not in told

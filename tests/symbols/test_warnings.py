@@ -6,6 +6,7 @@ import pytest
 
 from node.api import requests
 from node.base.errors import BrainNetError
+from node.syntax.languages.catalogue import SOURCE_MAX_BYTES
 from tests.overlap.desks import id_in
 from tests.support.editing import change, write
 
@@ -140,3 +141,23 @@ def test_impact_on_the_command_line(machine):
     write(mia.repo / "src/app.py", "from auth import login\n")
     assert "src/app.py:1 login" in mia.run("impact", "src/auth.py:login").stdout
     assert mia.json("impact", "auth.py", cwd=mia.repo / "src")["users"][0]["path"] == "src/app.py"
+
+
+async def test_no_all_clear_is_given_when_a_footprint_is_too_large_to_carry_its_symbols(anas, rajs, monkeypatch):
+    await anas.edits(*RENAME)
+    assert "paused" in await rajs.edits(*USE)
+    await rajs.edits(*USE)
+    await rajs.hears()
+    monkeypatch.setattr("node.footprints.exchange.SLOT_MAX_BYTES", 4096 + 2000)
+    write(anas.repo / "src/many.py", "".join(f"VALUE_{number} = 1\n" for number in range(500)))
+    assert await symbols(rajs) == []
+    assert "All clear" not in await rajs.hears()
+
+
+async def test_impact_is_not_complete_when_a_file_with_the_name_is_too_large_to_parse(anas, users):
+    assert (await anas.node.ask(requests.ShowImpact("src/helpers.py", NAME)))["complete"]
+    write(anas.repo / "src/large.py", f"from helpers import {NAME}\n" + "\n" * SOURCE_MAX_BYTES)
+    anas.git("add", "-A")
+    anas.commits(pushed_to="main")
+    await anas.pair.settle()
+    assert not (await anas.node.ask(requests.ShowImpact("src/helpers.py", NAME)))["complete"]
