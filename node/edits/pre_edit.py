@@ -80,7 +80,7 @@ class PreEdit:
             found = self._find(call, drafts)
             if not self._warnings.due(call, found, Interruption.PAUSE, is_before_edit=True):
                 return found
-        # A pause must be right, and the lines may have just been committed, so one always rests on a fresh scan.
+        # A pause must be right, and the lines may have just been committed, so scan again before giving one.
         await self._footprints.rescan(checkout, paths)
         return self._find(call, drafts)
 

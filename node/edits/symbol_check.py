@@ -24,7 +24,7 @@ from protocol.footprints import Change, Hunk, lines_mark
 from protocol.symbols import Symbol, definition_mark, name_mark
 
 HEADING_LINES = 25  # An edit of a parameter may lie so far below its function's name.
-WORDS_MAX = 3000  # An edit with more is parsed without a look at them.
+WORDS_MAX = 3000  # An edit with more words is always parsed, since hashing them all would save no time.
 MANY_USERS = 5
 COUNTED_MAX = 10  # Definitions of one edit.
 
@@ -64,9 +64,8 @@ class SymbolCheck(Struct):
         index, tree, found = survey.terms.history.symbols, survey.lineage.start, []
         changes = (change for change in tracked.footprint.changes if change.origin in paths or change.path in paths)
         removed = [(change, symbol) for change in changes for symbol in change.symbols if _is_removal(symbol)]
-        for change, symbol in [each for each in removed if self.warnings.is_untold(call, _subject(each[1]))][
-            :COUNTED_MAX
-        ]:
+        untold = [(change, symbol) for change, symbol in removed if self.warnings.is_untold(call, _subject(symbol))]
+        for change, symbol in untold[:COUNTED_MAX]:
             await call.reply.extend()
             with (
                 open_scratch(call.place.checkout, self.scratch_folder) as scratch,

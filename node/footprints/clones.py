@@ -62,7 +62,7 @@ class Clone:
                     self._are_refs_stale = True
                     raise
                 if self._refs is None or astuple(refs) != astuple(self._refs):
-                    self._history.forget_the_missing()
+                    self._history.forget_negative_answers()
                     self._refs = refs
                     self.rounds.ask()
             assert self._refs is not None

@@ -43,7 +43,7 @@ Claim = tuple[Crossing, object]
 
 
 class Crossings:
-    """One side's changes, to be looked up by what they claim."""
+    """One side's new paths, indexed by the name, folder, number or parent revision that each takes."""
 
     def __init__(self, changes: Iterable[Change]) -> None:
         self._by_claim: dict[Claim, list[Change]] = defaultdict(list)

@@ -125,7 +125,7 @@ class FootprintExchange:
         team, former, held = share.team, self._published.get((share, name)), _held(share, name)
         is_ahead = held is not None and held.envelope.revision > clock.now_ms() + CLOCK_SLACK_MS
         if former is None or former[0] is not footprint or former[1] != is_ahead:
-            body = _fitted(replace(footprint, is_revision_ahead=is_ahead))
+            body = _encode_to_fit(replace(footprint, is_revision_ahead=is_ahead))
             team.publish_slot(share.scope, name, body, FOOTPRINT_LIFETIME_MS)
             self._published[share, name] = footprint, is_ahead
 
@@ -169,7 +169,7 @@ def _branch_id(share: Share | None, repository: Path, name: str) -> str:
     return _id(share, repository) + _id(share, name)
 
 
-def _fitted(footprint: Footprint) -> bytes:
+def _encode_to_fit(footprint: Footprint) -> bytes:
     """Encode a footprint to fit a slot. If it is too large, drop symbols, bridges, stacks, lines, and last files."""
     while len(body := encode(footprint)) > SLOT_MAX_BYTES - 4096:
         if any(change.symbols for change in footprint.changes):

@@ -16,7 +16,7 @@ from protocol.presence import DAY_MS
 RECENT_MS = 90 * DAY_MS
 COMMITS_READ_MAX = 1000
 FIXES_MAX = 100
-FILES_MAX = 10  # A commit that changes more is a sweep, and no fix of one fault.
+FILES_MAX = 10  # A commit that changes more is a general clean-up, and not the fix of one fault.
 LINES_MAX = 60  # Likewise, for one hunk.
 REMOVED_MIN_CHARS = 8  # Of letters and digits. Shorter text, such as `return`, comes back by chance.
 NOT_CODE = (".md", ".mdx", ".rst", ".txt", ".json", ".lock", "-lock.yaml", ".sum", ".snap")

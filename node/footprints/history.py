@@ -28,7 +28,7 @@ class History:
         self._committed: dict[tuple[str, str], list[Difference]] = {}
         self._between: dict[Hashable, list[Change]] = {}
 
-    def forget_the_missing(self) -> None:
+    def forget_negative_answers(self) -> None:
         """Forget the negative answers about ancestry, because a fetch may have brought the commits that we lacked."""
         self._ancestry = {pair: True for pair, holds in self._ancestry.items() if holds}
 

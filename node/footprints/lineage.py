@@ -110,7 +110,7 @@ async def _aim(scratch: Scratch, bases: Bases, head: Head) -> Ref | None:
     if len(holders) > 1:
         origins = await _origins(scratch.checkout, head)
         holders.sort(key=lambda ref: ref.name not in origins and not _is_named_after(head.branch, ref.name))
-        # A branch that has the commit only through a merge, as main has those of a release branch, is not its home.
+        # A branch that has the commit only through a merge, as main has those of a release branch, comes last.
         for ref in holders:
             if await _is_on_own_line(scratch, ref, nearest):
                 return ref

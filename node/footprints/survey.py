@@ -192,10 +192,10 @@ class Survey:
                 touched = min(touched, modified_at(scratch.checkout.root / path))
             return replace(change, touched=touched, is_pushed=path in pushed)
 
-        set_aside = await self._set_aside(scratch) if start is None else {}
-        return dict(list((set_aside | {path: dated(path, c) for path, c in view.items()}).items())[-CHANGES_MAX:])
+        before_rebase = await self._before_rebase(scratch) if start is None else {}
+        return dict(list((before_rebase | {path: dated(path, c) for path, c in view.items()}).items())[-CHANGES_MAX:])
 
-    async def _set_aside(self, scratch: Scratch) -> View:
+    async def _before_rebase(self, scratch: Scratch) -> View:
         """During a rebase, return the changes that the branch had before it, as some are not on the disk yet."""
         if not self.lineage.former_base:
             return {}

@@ -52,7 +52,7 @@ class Tracked(Struct, eq=False):
         self.rounds.ask()
 
     def hear(self, paths: Collection[str] | None) -> None:
-        """Take a report of the watcher."""
+        """Take a report of the watcher: changed paths, None for everything, or no paths if only refs changed."""
         if not paths:
             self.clone.note_ref_change()
         if paths or paths is None:

@@ -41,6 +41,7 @@ log = logging.getLogger(__name__)
 TRACKED_FOR_MS = 14 * DAY_MS
 USE_STEP_MS = 3_600_000  # A checkout's last use is stored no more often than this.
 TRACKED_MAX = 256  # The least recently used makes room.
+STAMPS_KEPT = 256  # Of one checkout's scanned files.
 SCANS_AT_ONCE = 2
 ATTEMPTS = 2  # A scan can fail because git was in the middle of something.
 RETRY_S = 0.1
@@ -296,7 +297,7 @@ class Footprints:
         with open_scratch(checkout, self._scratch) as scratch:
             branches, concerns = [branch.footprint for branch in clone.unmerged], self.concerns_of(checkout)
             footprint = await tracked.survey.refresh(scratch, refs, paths, others, branches, concerns)
-        tracked.seen = seen if len(tracked.seen) > TRACKED_MAX else tracked.seen | seen
+        tracked.seen = seen if len(tracked.seen) > STAMPS_KEPT else tracked.seen | seen
         if share == self._sharing.share_of(place.project):  # Else its hashes have the wrong key, and a scan is due.
             tracked.refs = refs
             self._adopt(tracked, footprint)

@@ -49,5 +49,5 @@ def _is_earlier_state(work: OtherWork, own: Footprint, lineage: Lineage) -> bool
 
 
 def preference(work: OtherWork) -> tuple[bool, bool, bool]:
-    """Of two views of one piece of work, the lower tells more: who has it, and whether their agent is there."""
+    """Sort the views of one piece of work so that the one which best names its owner and agent comes first."""
     return not work.is_online, work.is_branch, bool(work.remote)

@@ -26,8 +26,8 @@ def same_files(session: Session | None, place: Place, neighbour: Neighbour) -> I
     declared = session.files if session else ()
     claimed = (*declared, *session.edited) if session and neighbour.where not in session.visited else declared
 
-    def is_news(path: str, their_files: Sequence[str]) -> bool:
-        """Where both footprints have the file, they have the last word, unless someone plans more."""
+    def is_unreported(path: str, their_files: Sequence[str]) -> bool:
+        """Skip a file that has a verdict. If both sides share its change, report it only if one declares it."""
         if path in comparison.shared_paths:
             return any(covers(file, path) for file in (*declared, *their_files))
         return path not in comparison.verdicts
@@ -42,19 +42,19 @@ def same_files(session: Session | None, place: Place, neighbour: Neighbour) -> I
 
     named = set()
     for peer in neighbour.peer_sessions:
-        for path in sorted({*_meeting(claimed, peer.files), *_meeting(comparison.my_paths, peer.files)}):
-            if is_news(path, peer.state.files):
+        for path in sorted({*_shared(claimed, peer.files), *_shared(comparison.my_paths, peer.files)}):
+            if is_unreported(path, peer.state.files):
                 named.add(path)
                 yield overlap(path, peer)
-    for path in _meeting(claimed, comparison.their_paths):
-        if path not in named and is_news(path, ()):
+    for path in _shared(claimed, comparison.their_paths):
+        if path not in named and is_unreported(path, ()):
             yield overlap(path, neighbour.session_for(path))
 
 
 def same_folders(session: Session | None, place: Place, neighbour: Neighbour) -> Iterator[Overlap]:
     comparison = neighbour.comparison
     mine = _folders(comparison.my_paths) | _folders((*session.files, *session.edited) if session else ())
-    if (other := neighbour.other_work) and other.is_branch:  # With many branches, some are always close by.
+    if (other := neighbour.other_work) and other.is_branch:  # Among many branches, one always shares a folder.
         return
     is_dormant = other and all(other.age(change) >= DORMANT_MS for change in other.footprint.changes)
     changed = () if is_dormant else comparison.their_paths
@@ -110,7 +110,7 @@ def _repeats(overlap: Overlap, earlier: Overlap) -> bool:
     return is_related and {h.mark for h in overlap.their_hunks} <= {h.mark for h in earlier.their_hunks}
 
 
-def _meeting(mine: Sequence[str], theirs: Sequence[str]) -> list[str]:
+def _shared(mine: Sequence[str], theirs: Sequence[str]) -> list[str]:
     return shared_paths(mine, theirs) if mine and theirs else []
 
 

@@ -26,7 +26,7 @@ class Comparison:
         self._own = [change for change in (mine.changes if own is None else own) if not self._is_merged(change)]
         self._other = [change for change in (theirs.changes if other is None else other) if not self._is_merged(change)]
         self._theirs = _index(self._other)
-        if own is not None and other is None:  # They have yet to say what is theirs alone; some of it we can tell.
+        if own is not None and other is None:  # Their changes still include the shared commits. Drop what we know.
             known = {change.result for change in own} | {change.base for change in own if change.base}
             untouched = {change.result for change in mine.changes} - {change.result for change in own}
             self._other = [change for change in self._other if change.result not in (known | untouched) - {b""}]
@@ -114,7 +114,7 @@ class Comparison:
 
 
 class Comparisons:
-    """Each pair is compared once. They are known by identity, since hashing one costs as much as comparing it."""
+    """Compares each pair once. Footprints are matched by identity, as hashing one costs as much as comparing it."""
 
     def __init__(self) -> None:
         self._kept: dict[tuple[object, object], Comparison] = {}
@@ -128,18 +128,18 @@ class Comparisons:
         return kept
 
 
-def overtaken(mine: Footprint, informant: Footprint) -> Iterator[Verdict]:
-    """Find my changes that conflict with what the informant's base branch has gained since my base.
+def overtaken(mine: Footprint, holder: Footprint) -> Iterator[Verdict]:
+    """Find my changes that conflict with what the base branch has gained since my base, as `holder` describes it.
 
     A branch that pulls from an unmerged parent gets none: bringing the base branch in is up to that parent.
     """
     gained = [
         change
-        for bridge in informant.bridges
-        if bridge.since and bridge.since == mine.base and (bridge.branch or informant.base_branch) == mine.base_branch
+        for bridge in holder.bridges
+        if bridge.since and bridge.since == mine.base and (bridge.branch or holder.base_branch) == mine.base_branch
         for change in bridge.changes
     ]
-    if mine.parent or not (steps := _index([*gained, *(mine.squashed if informant is mine else ())])):
+    if mine.parent or not (steps := _index([*gained, *(mine.squashed if holder is mine else ())])):
         return
     crossings = Crossings(gained)
     yield from breaking_verdicts(breakages(Side.of(mine.changes), Side(gained)))

@@ -46,7 +46,7 @@ class Followed(Struct, frozen=True, omit_defaults=True):
     knows_order: bool = False  # It has been told who goes first, of two that wait for each other.
 
 
-def sighting(overlap: Overlap, own: Footprint, agent: str) -> Followed:
+def as_followed(overlap: Overlap, own: Footprint, agent: str) -> Followed:
     other, is_here = overlap.other_work, bool(overlap.peer and overlap.peer.where == overlap.place.checkout)
     return Followed(
         overlap.id, overlap.level, clock.now_ms(), agent, path=overlap.path, kind=overlap.kind, lines=overlap.lines,
@@ -91,7 +91,7 @@ class FollowedOverlaps:
                     self._footprints.publish_again(tracked.place.checkout)
 
     def concerns(self, checkout: Checkout) -> tuple[Concern, ...]:
-        """What the checkout's footprint says of them. A dismissal is nobody else's business."""
+        """List the followed overlaps for the checkout's footprint. Dismissals are not published."""
         told = (each for each in self.in_checkout(checkout) if each.action is not Action.DISMISS and each.party)
         concerns = (
             Concern(f.theirs.path if f.theirs else f.path, f.party, b"" if f.is_here else f.base, f.action, f.session)

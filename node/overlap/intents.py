@@ -20,56 +20,12 @@ _NOT_THE_TASK = re.compile(
 )
 _NUMBERED_BRANCH = re.compile(r"(?:^|/)(\d{2,7})-[a-z]")
 # These look like tickets' keys.
-_STANDARDS = frozenset(
-    [
-        "utf",
-        "sha",
-        "iso",
-        "rfc",
-        "pep",
-        "aes",
-        "rsa",
-        "md",
-        "crc",
-        "ipv",
-        "http",
-        "tls",
-        "ssl",
-        "ecma",
-        "es",
-        "gpt",
-        "ieee",
-        "wcag",
-        "pci",
-        "soc",
-        "cp",
-        "win",
-        "base",
-        "adr",
-        "cve",
-        "cwe",
-        "covid",
-        "gh",
-        "issue",
-        "bug",
-        "ticket",
-        "v",
-        "py",
-        "python",
-        "node",
-        "java",
-        "step",
-        "phase",
-        "part",
-        "day",
-        "week",
-        "sprint",
-        "top",
-        "level",
-        "tier",
-        "patch",
-    ]
-)
+_STANDARDS = frozenset([
+    "utf", "sha", "iso", "rfc", "pep", "aes", "rsa", "md", "crc", "ipv", "http", "tls", "ssl", "ecma", "es", "gpt",
+    "ieee", "wcag", "pci", "soc", "cp", "win", "base", "adr", "cve", "cwe", "covid", "gh", "issue", "bug", "ticket",
+    "v", "py", "python", "node", "java", "step", "phase", "part", "day", "week", "sprint", "top", "level", "tier",
+    "patch",
+])  # fmt: skip
 # What is done to the subject. Two tasks are the same only if they do the same, or one does not say.
 _ACTIONS = {
     "add": "add implement create introduce build support enable allow expose provide write make setup let new",

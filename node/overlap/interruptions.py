@@ -61,7 +61,7 @@ class Heard(Struct, frozen=True, kw_only=True):
 
     pause: bool = False  # For this file and party.
     level: int = 0  # The worst that it has been told of this file and party.
-    summary: bool = False  # The one line for all findings like this: a formatter's run, changelogs, a going ahead.
+    summary: bool = False  # The one line for all findings like this: formatting, changelogs, or a `proceed`.
 
 
 def interruption(finding: Finding, heard: Heard, settings: Settings) -> Interruption:

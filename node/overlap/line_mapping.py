@@ -7,14 +7,14 @@ from itertools import accumulate
 from protocol.footprints import Change, Hunk
 
 
-class Passage:
-    """Carries a stretch of lines through a change. An end that lies inside a hunk stays inside what that became."""
+class LineMap:
+    """Maps a range of lines from before a change to after it. An end inside a hunk stays inside its new lines."""
 
     def __init__(self, hunks: Sequence[Hunk]) -> None:
         self._hunks = hunks
         self._shifts = [0, *accumulate(hunk.count - (hunk.end - hunk.start) for hunk in hunks)]
 
-    def carry(self, start: int, end: int) -> tuple[int, int]:
+    def map_lines(self, start: int, end: int) -> tuple[int, int]:
         before = bisect_left(self._hunks, start, key=lambda hunk: hunk.start)
         if before and self._hunks[before - 1].end > start:
             before -= 1
@@ -25,9 +25,9 @@ class Passage:
         first = start + self._shifts[before]
         return first, max(first, end + self._shifts[within])
 
-    def undone(self) -> "Passage":
+    def inverted(self) -> "LineMap":
         pairs = zip(self._hunks, self._shifts, strict=False)
-        return Passage([Hunk(h.start + by, h.start + by + h.count, h.end - h.start, h.mark) for h, by in pairs])
+        return LineMap([Hunk(h.start + by, h.start + by + h.count, h.end - h.start, h.mark) for h, by in pairs])
 
 
 def in_my_lines(mine: Change, theirs: Change, steps: Sequence[Change]) -> dict[Hunk, tuple[int, int]] | None:
@@ -37,13 +37,13 @@ def in_my_lines(mine: Change, theirs: Change, steps: Sequence[Change]) -> dict[H
     between = {(step.base, step.result): step for step in steps if step.form == "text"}
     merged: set[Hunk] = set()
     if mine.base == theirs.base:
-        to_my_base = Passage(())
+        to_my_base = LineMap(())
     elif step := between.get((theirs.base, mine.base)):
-        to_my_base, merged = Passage(step.hunks), set(step.hunks)
+        to_my_base, merged = LineMap(step.hunks), set(step.hunks)
     elif step := between.get((mine.base, theirs.base)):
-        to_my_base = Passage(step.hunks).undone()
+        to_my_base = LineMap(step.hunks).inverted()
     else:
         return None
-    to_my_copy = Passage(mine.hunks)
-    spans = {h: to_my_copy.carry(*to_my_base.carry(h.start, h.end)) for h in theirs.hunks if h not in merged}
+    to_my_copy = LineMap(mine.hunks)
+    spans = {h: to_my_copy.map_lines(*to_my_base.map_lines(h.start, h.end)) for h in theirs.hunks if h not in merged}
     return {hunk: (start + 1, max(end, start + 1)) for hunk, (start, end) in spans.items()}

@@ -38,9 +38,9 @@ class MergeOrder(Struct):
         # A branch that is stacked on another has more commits, and so comes after it.
         pieces = sorted(active[:PIECES_MAX], key=lambda work: (len(work.footprint.commits), work.person_name, work.id))
         collisions = await self._collisions(pieces)
-        rivals = {n: {a + b - n for a, b in collisions if n in (a, b)} for n in range(len(pieces))}
-        clean = largest_clean_set(rivals, frozenset(rivals))
-        order = sorted(rivals, key=lambda n: n not in clean)
+        colliding = {n: {a + b - n for a, b in collisions if n in (a, b)} for n in range(len(pieces))}
+        clean = largest_clean_set(colliding, frozenset(colliding))
+        order = sorted(colliding, key=lambda n: n not in clean)
         return {
             "pieces": [_piece(pieces[n], is_own=pieces[n] is own) for n in order],
             "collisions": [
@@ -61,15 +61,15 @@ class MergeOrder(Struct):
         return found
 
 
-def largest_clean_set(rivals: Mapping[int, set[int]], among: frozenset[int]) -> frozenset[int]:
-    """Return as many of these as can be chosen so that no two are rivals."""
+def largest_clean_set(colliding: Mapping[int, set[int]], among: frozenset[int]) -> frozenset[int]:
+    """Return as many of these as can be chosen so that no two collide."""
     if not among:
         return among
-    # If the piece with the fewest rivals is not in the answer, one of those rivals is.
-    calmest = min(sorted(among), key=lambda each: len(rivals[each] & among))
-    near = sorted(rivals[calmest] & among)
-    choices = [calmest, *near] if len(near) > 1 else [calmest]
-    return max((largest_clean_set(rivals, among - rivals[each] - {each}) | {each} for each in choices), key=len)
+    # If the piece with the fewest collisions is not in the answer, one that it collides with is.
+    least_colliding = min(sorted(among), key=lambda each: len(colliding[each] & among))
+    near = sorted(colliding[least_colliding] & among)
+    choices = [least_colliding, *near] if len(near) > 1 else [least_colliding]
+    return max((largest_clean_set(colliding, among - colliding[each] - {each}) | {each} for each in choices), key=len)
 
 
 def _piece(work: OtherWork, *, is_own: bool) -> Json:

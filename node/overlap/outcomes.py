@@ -30,7 +30,7 @@ class Outcome(StrEnum):
         return self not in (Outcome.FIRST, Outcome.SECOND)
 
 
-class Sight(Struct, frozen=True):
+class Observation(Struct, frozen=True):
     """What can be seen now of a followed overlap."""
 
     overlap: Overlap | None  # Unless it has gone, or has become milder.
@@ -38,50 +38,50 @@ class Sight(Struct, frozen=True):
     change: Change | None  # Theirs to the file, as far as this checkout does not have it.
     bridges: Sequence[Bridge]  # From their former base to the base branch, by whoever holds both.
     is_unsure: bool = False  # Both may still have their changes, but those cannot be compared now.
-    is_put_away: bool = False  # This checkout has left the branch that has its side of the conflict.
+    has_left_branch: bool = False  # This checkout has left the branch that has its side of the conflict.
     is_offline: bool = False  # Their machine is, so what its sessions have declared is not known.
 
 
-def review(followed: Followed, sight: Sight) -> Outcome | Followed:
+def review(followed: Followed, observed: Observation) -> Outcome | Followed:
     """Return how the overlap has ended, or else how it looks now."""
-    former, overlap, footprint = followed.theirs, sight.overlap, sight.footprint
+    former, overlap, footprint = followed.theirs, observed.overlap, observed.footprint
     if former is None:
-        if overlap or sight.is_offline:
+        if overlap or observed.is_offline:
             return followed
         return Outcome.UNSEEN if footprint is None else Outcome.CLEARED
-    steps = [step for bridge in sight.bridges for step in bridge.changes if step.path == former.path]
-    left = sight.change and what_is_left(former, sight.change)
+    steps = [step for bridge in observed.bridges for step in bridge.changes if step.path == former.path]
+    left = observed.change and what_is_left(former, observed.change)
     if not overlap and any(_contains(step, former) or (not left and _replaces(step, former)) for step in steps):
         return Outcome.LANDED
     if footprint is None:
         return Outcome.UNSEEN
-    if footprint.is_partial and not sight.change:
+    if footprint.is_partial and not observed.change:
         return followed
     if followed.is_here:
         has_committed = head_of(footprint) != followed.base
-        return _seen(followed, left, footprint) if left else Outcome.LANDED if has_committed else Outcome.CLEARED
+        return _updated(followed, left, footprint) if left else Outcome.LANDED if has_committed else Outcome.CLEARED
     if left and is_beside(followed, overlap):
-        return _seen(followed, left, footprint)
-    if sight.is_put_away and not overlap:
+        return _updated(followed, left, footprint)
+    if observed.has_left_branch and not overlap:
         return followed
     if overlap:
         if followed.action is Action.DISMISS:
-            return replace(_seen(followed, left or former, footprint), is_made=True)
+            return replace(_updated(followed, left or former, footprint), is_made=True)
         has_gone_ahead = followed.action is Action.WAIT and not followed.is_made
         followed = replace(followed, is_made=True, action=None if has_gone_ahead else followed.action)
-        return _seen(followed, overlap.contested, footprint)
+        return _updated(followed, overlap.contested, footprint)
     if left and not followed.is_made:
-        return _seen(followed, left, footprint)
+        return _updated(followed, left, footprint)
     if left and any(_replaces(step, left) for step in steps):
         return Outcome.OVERTAKEN
-    if sight.is_unsure and followed.level is Level.CONFLICT:
+    if observed.is_unsure and followed.level is Level.CONFLICT:
         return followed
-    if sight.change:  # On another base their hunks can be recognised only by their text, which they may have edited.
-        return Outcome.CLEARED if followed.is_made or sight.change.base == former.base else followed
+    if observed.change:  # On another base their hunks can be recognised only by their text, which they may have edited.
+        return Outcome.CLEARED if followed.is_made or observed.change.base == former.base else followed
     if footprint.branch != followed.branch:  # The work may still be on its branch, and land from there.
         return followed
     # A node of version 0.1.0 sends no bridge. If the work has gone just as its base moved, it is in that base.
-    return Outcome.LANDED if footprint.base != followed.base and not sight.bridges else Outcome.CLEARED
+    return Outcome.LANDED if footprint.base != followed.base and not observed.bridges else Outcome.CLEARED
 
 
 def is_beside(followed: Followed, overlap: Overlap | None) -> bool:
@@ -108,7 +108,7 @@ def what_is_left(former: Change, now: Change) -> Change | None:
     return replace(now, hunks=tuple(hunks), reformatted=()) if hunks else None
 
 
-def _seen(followed: Followed, theirs: Change | None, footprint: Footprint) -> Followed:
+def _updated(followed: Followed, theirs: Change | None, footprint: Footprint) -> Followed:
     base = head_of(footprint) if followed.is_here else footprint.base
     return replace(followed, theirs=theirs, base=base, branch=footprint.branch)
 

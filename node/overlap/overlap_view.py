@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 from pathlib import Path
 
 import trio
 from msgspec import Struct
 
-from node.base.files import Stamp, stamp
 from node.base.text import as_utf8
 from node.footprints.tracked import Tracked
 from node.footprints.tracker import Footprints
@@ -27,7 +25,6 @@ FILES_MAX = 100
 LANES_MAX = 12  # Beside our own, the worst first.
 NEARBY_MAX = 50
 LISTED_MAX = 100  # Of dismissed overlaps, and of those that have no lines to draw.
-LENGTHS_CACHED = 4 * FILES_MAX
 
 Json = dict[str, object]
 Mirrored = dict[str, Overlap]  # By an overlap's id: the same one, as the other checkout on this machine has it.
@@ -102,7 +99,7 @@ class OverlapView(Struct):
             "path": path,
             "folder": as_utf8(place.checkout.root),
             "level": overlaps[0].level.name.lower(),
-            "length": await trio.to_thread.run_sync(_length, file, stamp(str(file))) if mine else None,
+            "length": await trio.to_thread.run_sync(_length, file) if mine else None,
             "own": own,
             "others": lanes,
             "left_out": len(overlaps) - len(lanes),
@@ -189,8 +186,7 @@ def _kind(change: Change | None) -> str:
     return "renamed" if change.old_path and not change.hunks else change.form
 
 
-@lru_cache(LENGTHS_CACHED)
-def _length(file: Path, _: Stamp) -> int | None:
+def _length(file: Path) -> int | None:
     try:
         if file.is_symlink() or not file.is_file() or file.stat().st_size > FILE_MAX_BYTES:
             return None

@@ -16,7 +16,7 @@ from node.overlap.analysis import without_repeats
 from node.overlap.comparison import Comparison, Comparisons
 from node.overlap.conflicts import Level
 from node.overlap.findings import Neighbour, Overlap
-from node.overlap.followed import CHECKOUT, Followed, FollowedOverlaps, sighting
+from node.overlap.followed import CHECKOUT, Followed, FollowedOverlaps, as_followed
 from node.overlap.interruptions import Action
 from node.overlap.outcomes import Outcome, review, what_is_left
 from node.overlap.surroundings import Surroundings
@@ -143,7 +143,7 @@ class Overlaps:
         if action is Action.PROCEED and overlap.needs_pull:
             command = self._footprints.pull_command(place.checkout)
             raise BrainNetError(f"That work has landed, so there is nobody to tell. Bring it in with `{command}`.")
-        decided = sighting(overlap, self._footprints.own(place).footprint, CHECKOUT)
+        decided = as_followed(overlap, self._footprints.own(place).footprint, CHECKOUT)
         self.followed.drop(place.checkout, overlap.id)
         self.followed.put(place.checkout, replace(decided, action=action, session=session and session.agent.name))
         self.announce(overlap, action, session)
@@ -171,7 +171,7 @@ class Overlaps:
         place, endings = around.place, []
         followed = self.followed.in_checkout(place.checkout, agent)
         for before in followed if followed and self._can_see(place) else ():
-            now = review(before, around.sight(before))
+            now = review(before, around.observe(before))
             if isinstance(now, Followed):
                 if (own := around.own.footprint).commits and now.path in {change.path for change in own.changes}:
                     now = replace(now, own_branch=own.branch)

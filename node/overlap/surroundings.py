@@ -1,4 +1,4 @@
-"""One look at all the work around a checkout, and at how the overlaps that are remembered stand in it."""
+"""A snapshot of all the other work in a checkout's project, and the present state of the followed overlaps."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -10,7 +10,7 @@ from node.overlap.conflicts import Level
 from node.overlap.findings import Neighbour, Overlap, overlap_id, subject_of
 from node.overlap.followed import Followed
 from node.overlap.interruptions import Action
-from node.overlap.outcomes import Sight, is_beside, what_is_left
+from node.overlap.outcomes import Observation, is_beside, what_is_left
 from node.overlap.tasks import OpenHandoff, same_tasks
 from node.projects.service import Place
 from node.sessions.presence import PeerSession
@@ -60,7 +60,7 @@ class Surroundings:
         return (followed.agent if followed.is_here else self.own.id) < followed.party
 
     def ids_of(self, followed: Followed) -> list[str]:
-        """The id that it has where its branch is now seen, and the one that it had."""
+        """Return its present id and, if the other branch has moved to or from a checkout, also its former one."""
         if (neighbour := self._neighbour(followed)) is None or neighbour is self._by_party.get(followed.party):
             return [followed.id]
         subject = subject_of(followed.path, followed.level, followed.symbol)
@@ -74,23 +74,25 @@ class Surroundings:
         named = (each for each in self._by_party.values() if each.branch == followed.branch)
         return next((each for each in named if each.comparison.footprints[1].base_branch != each.branch), party)
 
-    def sight(self, followed: Followed) -> Sight:
+    def observe(self, followed: Followed) -> Observation:
         overlap = next(filter(None, map(self._by_id.get, self.ids_of(followed))), None)
         is_unsure = bool(overlap and overlap.verdict and not overlap.is_apart)
         overlap = overlap if overlap and overlap.level >= followed.level else None
         path = followed.theirs.path if followed.theirs else followed.path
         if followed.is_here:
             changes = (change for change in self.own.footprint.uncommitted() if change.path == path)
-            return Sight(overlap, self.own.footprint, next(changes, None), ())
+            return Observation(overlap, self.own.footprint, next(changes, None), ())
         footprints = (each.footprint for each in (self.own, *self._others))
         bridges = [b for each in footprints for b in each.bridges if b.since and b.since == followed.base]
         if (neighbour := self._neighbour(followed)) is None or neighbour.other_work is None:
-            return Sight(overlap, None, None, bridges)
+            return Observation(overlap, None, None, bridges)
         change = next(iter(neighbour.comparison.their_changes(path)), None)
-        is_put_away = bool(change) and followed.is_made and followed.own_branch not in ("", self.own.footprint.branch)
+        has_left_branch = (
+            bool(change) and followed.is_made and followed.own_branch not in ("", self.own.footprint.branch)
+        )
         other = neighbour.other_work
         is_unsure |= change is not None and self._may_be_hidden(followed, other, neighbour.comparison, change)
-        return Sight(overlap, other.footprint, change, bridges, is_unsure, is_put_away, not other.is_online)
+        return Observation(overlap, other.footprint, change, bridges, is_unsure, has_left_branch, not other.is_online)
 
     def _may_be_hidden(self, followed: Followed, other: OtherWork, comparison: Comparison, theirs: Change) -> bool:
         """Whether the conflict may be missing from the comparison only because a footprint leaves something out."""
@@ -104,15 +106,15 @@ class Surroundings:
 
     def recalled(self, followed: Followed) -> Overlap:
         """The overlap that is followed, also if no comparison shows it because our edit has not been made."""
-        if (sight := self.sight(followed)).overlap and not is_beside(followed, sight.overlap):
-            return sight.overlap
+        if (observed := self.observe(followed)).overlap and not is_beside(followed, observed.overlap):
+            return observed.overlap
         neighbour = self._neighbour(followed)
         peer = neighbour.session_for(followed.path) if neighbour else self._here.get(followed.party)
         other = neighbour.other_work if neighbour else None
-        left = followed.theirs and sight.change and what_is_left(followed.theirs, sight.change)
+        left = followed.theirs and observed.change and what_is_left(followed.theirs, observed.change)
         return Overlap(
             followed.id, self.place, followed.path, followed.level, peer, other,
-            None, sight.change if left else None, followed.lines, left.hunks if left else (), followed.kind,
+            None, observed.change if left else None, followed.lines, left.hunks if left else (), followed.kind,
             is_pending=not followed.is_made, symbol=followed.symbol,
         )  # fmt: skip
 

@@ -9,7 +9,7 @@ from node.footprints.tracker import Footprints
 from node.notes.sending import Sending
 from node.overlap.conflicts import Level, own_lines
 from node.overlap.findings import Overlap
-from node.overlap.followed import CHECKOUT, sighting
+from node.overlap.followed import CHECKOUT, as_followed
 from node.overlap.interruptions import Action
 from node.overlap.outcomes import Outcome
 from node.overlap.service import Ending, Overlaps
@@ -39,7 +39,7 @@ class Waiting:
             return
         known = [each for each in self._overlaps.followed.in_checkout(place.checkout) if each.id == overlap.id]
         followed = next((each for each in known if each.action is None), None)
-        followed = followed or sighting(overlap, self._footprints.own(place).footprint, agent)
+        followed = followed or as_followed(overlap, self._footprints.own(place).footprint, agent)
         if overlap.action in (Action.DISMISS, Action.PROCEED):
             self._overlaps.followed.drop(place.checkout, overlap.id, CHECKOUT)
         waits = replace(followed, agent=agent, action=Action.WAIT, session=agent or None, knows_order=False)
@@ -64,7 +64,7 @@ class Waiting:
     def ending(self, overlap: Overlap, session: Session | None) -> Ending | None:
         place, agent = overlap.place, session.agent.name if session else CHECKOUT
         if overlap.needs_pull:
-            landed = sighting(overlap, self._footprints.own(place).footprint, agent)
+            landed = as_followed(overlap, self._footprints.own(place).footprint, agent)
             return Ending(place, landed, Outcome.LANDED, self._footprints.pull_command(place.checkout))
         endings = self._overlaps.endings(self._overlaps.look(session, place), agent)
         return next((ending for ending in endings if ending.followed.id == overlap.id), None)

@@ -1,4 +1,4 @@
-"""Keep which agent has been told of which overlap, and put each finding to the table of interruptions."""
+"""Keep which agent has been told of which overlap, and ask `interruption` what each finding calls for."""
 
 import os
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from node.overlap.conflicts import Level
 from node.overlap.findings import Overlap, overlap_id
-from node.overlap.followed import FollowedOverlaps, sighting
+from node.overlap.followed import FollowedOverlaps, as_followed
 from node.overlap.interruptions import Action, Heard, Interruption, Kind, interruption
 from node.overlap.surroundings import Surroundings
 from node.projects.service import Place, Projects
@@ -92,7 +92,7 @@ class Warnings:
                 conflicts = (o for o in overlaps if o.level is Level.CONFLICT and not o.needs_pull)
                 new = [o for o in conflicts if not (o.id in known or _summary(call, o))]
                 for overlap in new[: max(0, CONCERNS_MAX - len(known))]:
-                    self._followed.put(checkout, sighting(overlap, around.own.footprint, name))
+                    self._followed.put(checkout, as_followed(overlap, around.own.footprint, name))
 
         call.reply.reserve(rows, store)
 
@@ -111,7 +111,7 @@ class Warnings:
             self._db.run("DELETE FROM warnings_given WHERE agent = ? AND overlap = ? AND level > 0", agent.name, id)
 
     def forget(self, agent: Agent) -> None:
-        """A new task, or a model that has lost its context, needs its warnings afresh. Pauses stay spent."""
+        """A new task, or a model that has lost its context, needs its warnings afresh. A pause is not repeated."""
         self._db.run("DELETE FROM warnings_given WHERE agent = ? AND level > 0", agent.name)
 
     def _store(self, rows: Iterable[_Given]) -> None:

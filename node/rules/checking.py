@@ -17,7 +17,7 @@ from node.rules.judging import Breach, FileChange, judge
 from node.rules.rule_files import Rulebook
 from node.rules.rules import BrokenRule, Rule, is_rule_file, parse
 
-HOLDERS_MAX = 50  # Files that are read in looking for a lock whose own file has gone.
+CANDIDATE_FILES_MAX = 50  # Files that are read in looking for a lock whose own file has gone.
 
 
 class Findings(Struct):
@@ -31,18 +31,18 @@ async def check(root: Path, book: Rulebook, *, staged: bool = False, base: str |
     async with open_diff(root, staged=staged, base=base) as diff:
         listings = {path: await diff.text_after(path) for path in {rule.listed_in for rule in rules} - {""}}
         old_paths = {entry.old_path for entry in diff.entries if entry.old_blob}
-        strays = [rule for rule in rules if _is_stray(root, rule) and rule.files[0] not in old_paths]
+        moved_locks = [rule for rule in rules if _lacks_its_file(root, rule) and rule.files[0] not in old_paths]
 
         def is_wanted(entry: DiffEntry) -> bool:
             paths = {entry.old_path, entry.path}
-            return bool(strays) or is_rule_file(entry.old_path) or any(r.covers(p) for r in rules for p in paths)
+            return bool(moved_locks) or is_rule_file(entry.old_path) or any(r.covers(p) for r in rules for p in paths)
 
         async with aclosing(diff.changes(is_wanted)) as changes:
             async for change in changes:
-                found.breaches += await _judged(root, rules, strays, change, listings, found.problems)
+                found.breaches += await _judged(root, rules, moved_locks, change, listings, found.problems)
                 found.lifted += _lifted(change)
         gone = {entry.path for entry in diff.entries if entry.blob is None}
-        new = [entry.path for entry in diff.entries if entry.old_blob is None][:HOLDERS_MAX]
+        new = [entry.path for entry in diff.entries if entry.old_blob is None][:CANDIDATE_FILES_MAX]
         for breach in [each for each in found.breaches if each.path in gone]:  # It may be a rename that git missed.
             for path in new:
                 if locks.is_as_approved(breach.rule, locks.held(breach.rule, path, await diff.text_after(path))):
@@ -64,37 +64,37 @@ async def check_edits(root: Path, book: Rulebook, changes: list[FileChange]) -> 
     rules = [rule for rule in book.active if rule.type != "line-ends"]
     text, paths = "".join(change.before or "" for change in changes), {change.old_path for change in changes}
     elsewhere = [rule for rule in rules if rule.type == "lock" and rule.files[0] not in paths]
-    strays = [rule for rule in elsewhere if _own_name(rule) in text and _is_stray(root, rule)]
+    moved_locks = [rule for rule in elsewhere if _search_word(rule) in text and _lacks_its_file(root, rule)]
     listings: dict[str, str] = {}
     if any(change.is_new or change.path != change.old_path for change in changes):
         listings = {path: text_on_disk(root, path) or "" for path in {rule.listed_in for rule in rules} - {""}}
         listings |= {change.path: change.after or "" for change in changes}
     breaches = []
     for change in changes:
-        found = await _judged(root, rules, strays, change, listings, {})
+        found = await _judged(root, rules, moved_locks, change, listings, {})
         if others := [breach.rule for breach in found if breach.rule.type != "lock"]:
             # It is the file's whole change that counts: an earlier edit may have added what is required.
             whole = replace(change, before=await committed_text(root, change.old_path))
             still = {breach.rule.id for breach in await _judged(root, others, [], whole, listings, {})}
             found = [breach for breach in found if breach.rule.type == "lock" or breach.rule.id in still]
         breaches += found
-    arrivals = [change for change in changes if change.is_new]
+    new_files = [change for change in changes if change.is_new]
     gone = {change.path for change in changes if change.after is None}
     return [
         breach
         for breach in breaches
         if breach.path not in gone
-        or not any(locks.is_as_approved(breach.rule, locks.held(breach.rule, c.path, c.after)) for c in arrivals)
+        or not any(locks.is_as_approved(breach.rule, locks.held(breach.rule, c.path, c.after)) for c in new_files)
     ]
 
 
 async def _judged(
-    root: Path, rules: list[Rule], strays: list[Rule], change: FileChange, listings: dict[str, str],
+    root: Path, rules: list[Rule], moved_locks: list[Rule], change: FileChange, listings: dict[str, str],
     problems: dict[str, str],
 ) -> list[Breach]:  # fmt: skip
     followed = [
         structs.replace(rule, files=(change.old_path,))
-        for rule in strays
+        for rule in moved_locks
         if not rule.covers(change.path) and await _has_moved_to(root, rule, change.old_path, change.before)
     ]
 
@@ -111,14 +111,14 @@ async def _judged(
     return await trio.to_thread.run_sync(judge_all, abandon_on_cancel=True)
 
 
-def _own_name(rule: Rule) -> str:
+def _search_word(rule: Rule) -> str:
     """Pick a word that any file with the locked text must contain. A lock on a whole file has none."""
     if rule.content:
         return max(rule.content.split(), key=len)
     return rule.function and re.split("[.:#]", rule.function.removesuffix("()"))[-1].strip()
 
 
-def _is_stray(root: Path, rule: Rule) -> bool:
+def _lacks_its_file(root: Path, rule: Rule) -> bool:
     return rule.type == "lock" and not os.path.exists(f"{root}/{rule.files[0]}")
 
 
@@ -134,19 +134,19 @@ async def _has_moved_to(root: Path, rule: Rule, path: str, text: str | None) -> 
     return locks.fingerprint(committed) == locks.fingerprint(held)
 
 
-async def home_of(root: Path, rule: Rule) -> str | None:
+async def find_locked_file(root: Path, rule: Rule) -> str | None:
     """Find the file that now holds what a lock protects, following renames."""
-    if not _is_stray(root, rule):
+    if not _lacks_its_file(root, rule):
         return rule.files[0] if locks.held(rule, rule.files[0], text_on_disk(root, rule.files[0])) else None
     name = await committed_name(root, rule.files[0])
     if locks.held(rule, name, text_on_disk(root, name)):
         return name
-    if word := _own_name(rule):
+    if word := _search_word(rule):
         listed = await git(root, "grep", "--untracked", "--no-color", "-lzIF", "-e", word, "--", ":!.brain")
     else:
         listed = await git(root, "ls-files", "-z", "--others", "--exclude-standard")
         listed = (listed or b"") + (await git(root, "diff-index", "-z", "--name-only", "HEAD", "--") or b"")
-    for path in os.fsdecode(listed or b"").split("\0")[:-1][:HOLDERS_MAX]:
+    for path in os.fsdecode(listed or b"").split("\0")[:-1][:CANDIDATE_FILES_MAX]:
         if await _has_moved_to(root, rule, path, text_on_disk(root, path)):
             return path
     return None
@@ -156,7 +156,7 @@ async def lost_locks(root: Path, rules: list[Rule]) -> dict[str, str]:
     return {
         rule.path: f"It protects nothing, as {rule.files[0]} lacks {rule.locked}. Approve it anew, or retire it."
         for rule in rules
-        if rule.type == "lock" and await home_of(root, rule) is None
+        if rule.type == "lock" and await find_locked_file(root, rule) is None
     }
 
 

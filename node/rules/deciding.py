@@ -12,7 +12,7 @@ from node.base.masking import mask_secrets
 from node.base.text import one_line
 from node.rules import locks, rule_files
 from node.rules.changes import text_on_disk
-from node.rules.checking import home_of
+from node.rules.checking import find_locked_file
 from node.rules.rules import Rule, State
 
 REASON_MAX_CHARS = 500
@@ -59,7 +59,7 @@ async def approve(root: Path, rule: Rule, state: State, by: str, why: str, lines
     """Give a rule an approved state. A lock is tied to the present content, wherever that has moved."""
     if lines and not rule.content:
         raise BrainNetError("Only a lock on lines takes --lines. Leave it out.")
-    pins = pinned(root, rule, await home_of(root, rule) or rule.files[0], lines) if rule.type == "lock" else {}
+    pins = pinned(root, rule, await find_locked_file(root, rule) or rule.files[0], lines) if rule.type == "lock" else {}
     return rule_files.amend(root, rule, pins | signed(state, by, why))
 
 

@@ -85,7 +85,7 @@ class Agents:
         self._db.run(
             "UPDATE agents SET (process, shim, conversation, hooked, shares_process, ended) = (?, ?, ?, ?, ?, NULL)"
             " WHERE name = ?",
-            _written(agent.process), _written(agent.shim), agent.conversation, agent.hooked, agent.shares_process,
+            _as_text(agent.process), _as_text(agent.shim), agent.conversation, agent.hooked, agent.shares_process,
             agent.name,
         )  # fmt: skip
 
@@ -107,15 +107,23 @@ class Agents:
     def _load(self, condition: str, *values: object) -> list[Agent]:
         sql = f"SELECT name, host, process, shim, conversation, hooked, shares_process FROM agents WHERE {condition}"
         return [
-            Agent(name, host, _read(process), _read(shim), conversation, bool(hooked), bool(shares))
+            Agent(
+                name,
+                host,
+                _from_text(process),
+                _from_text(shim),
+                conversation,
+                bool(hooked),
+                bool(shares),
+            )
             for name, host, process, shim, conversation, hooked, shares in self._db.rows(sql, *values)
         ]
 
 
-def _written(process: Process | None) -> str | None:
+def _as_text(process: Process | None) -> str | None:
     return f"{process.pid} {process.started}" if process else None
 
 
-def _read(text: str | None) -> Process | None:
+def _from_text(text: str | None) -> Process | None:
     pid, _, started = (text or "").partition(" ")
     return Process(int(pid), float(started)) if text else None

@@ -35,7 +35,7 @@ class Ownership(Struct, omit_defaults=True):
     # For each of its files, the blob ids that the file has had when others edited it since. If HEAD has one of
     # these, this session's work in the file has been committed.
     seen_since: dict[str, set[str]] = field(default_factory=dict)
-    aside: dict[str, set[bytes]] = field(default_factory=dict)  # Its files that have left the footprint, as they were.
+    aside: dict[str, set[bytes]] = field(default_factory=dict)  # Hashes of its files that left the footprint.
     lost_at: dict[str, int] = field(default_factory=dict)  # When each of those left it.
 
     def just_lost(self) -> list[str]:

@@ -63,7 +63,7 @@ class Sessions:
         self.on_change: list[Callable[[Project], None]] = []
         self.on_enter: list[Callable[[Place], None]] = []
         self.on_end: list[Callable[[Session], None]] = []
-        self.on_inherit: list[Callable[[Session, Session], None]] = []  # With the heir, and the former one.
+        self.on_inherit: list[Callable[[Session, Session], None]] = []  # With the new one, then the former.
         self._db = db
         self._agents = agents
         self._sharing = sharing
@@ -247,17 +247,17 @@ class Sessions:
     def follow_branch(self, place: Place) -> None:
         """A person may check out another branch while the agent is idle."""
         for session in self.in_project(place.project):
-            if session.checkout == place.checkout and session.branch != (
-                now := place.checkout.branch()[:PATH_MAX_CHARS]
-            ):
+            if session.checkout != place.checkout:
+                continue
+            if session.branch != (now := place.checkout.branch()[:PATH_MAX_CHARS]):
                 session.branch = now
                 self._announce(place.project)
 
-    def inherit(self, heir: Agent, former: Agent) -> None:
-        """Move what `former` has declared to `heir`, since the two have turned out to be one conversation."""
+    def inherit(self, successor: Agent, former: Agent) -> None:
+        """Move what `former` has declared to `successor`, since the two have turned out to be one conversation."""
         for project, session in self.of(former).items():
             if session.intent or session.files:
-                kept = self.of(heir).setdefault(project, Session(heir, project, session.checkout))
+                kept = self.of(successor).setdefault(project, Session(successor, project, session.checkout))
                 kept.intent, kept.files = session.intent, session.files
                 self.adopt_progress(kept, session.progress)
                 self._save(kept)
@@ -277,10 +277,8 @@ class Sessions:
                 files, edited = tuple(json.loads(files)), tuple(json.loads(edited))
                 session = Session(agent, project, checkout, intent, files, edited, task, active, announced=active)
                 session.branch, session.progress = checkout.branch(), read_progress(progress)
-                session.ownership, session.restored = (
-                    msgspec.json.decode(ownership, type=Ownership),
-                    set(session.written),
-                )
+                session.ownership = msgspec.json.decode(ownership, type=Ownership)
+                session.restored = set(session.written)
                 roots = {root for writer in session.ownership.writers.values() for root in writer.files}
                 session.visited = {find_checkout(Path(root)) for root in roots if os.path.isdir(root)} - {checkout}
                 self.of(agent)[project] = session

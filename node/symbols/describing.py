@@ -114,9 +114,8 @@ class Describer:
                 self.removed_members[self._names.mark(old.own_name)] = old.own_name
             line = new.line if new else min((first for first, _ in lines), key=lambda at: abs(at - old.line), default=1)
             type = after.get(owner)
-            may_be_provided = (
-                (type is None or bool(type.bases)) if owner[1] else has_stars
-            )  # By a base class or a star.
+            # A base class or a star import may still provide the name.
+            may_be_provided = (type is None or bool(type.bases)) if owner[1] else has_stars
             reach = "inherited" if may_be_provided else "direct"
             yield self._symbol("removed", key, old.own_name, line, reach=reach, signatures=self._shapes(old))
         for key, new in after.items():

@@ -44,9 +44,8 @@ class Resolver:
         if language.has_packages and not (definition and definition.sort is Sort.IMPORT):
             return language.module_name(path, outline), definition.name if definition else ""
         origin = self._origins.get(path, path)
-        return origin if language.has_packages else language.module_name(
-            origin, outline
-        ), definition.name if definition else ""
+        module = origin if language.has_packages else language.module_name(origin, outline)
+        return module, definition.name if definition else ""
 
     def needs(self, path: str, use: Use) -> Iterator[Need]:
         *prefix, name = use.reference

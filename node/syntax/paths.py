@@ -19,7 +19,7 @@ MENTION_MAX_NAMES = 32  # How far up an absolute path in a note the checkout's r
 _FILE_URI = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[a-z](?::|%3a)))?(?=/|[a-z](?::|%3a))", re.I)
 _DRIVE = re.compile(r"[A-Za-z]:/")
 # A drive as long paths, editors and Git Bash spell it: //?/C:/, /c:/ and /c/.
-_DRIVE_IN_DISGUISE = re.compile(r"^(?://\?)?/([A-Za-z]):?/")
+_DRIVE_AS_FOLDER = re.compile(r"^(?://\?)?/([A-Za-z]):?/")
 # A URL, or braces around absolute paths: as a relative path, either would pass for a name in the checkout.
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]+://|\{(?:[^}]*,)?(?:[/~]|\.\./|[A-Za-z]:/)")
 
@@ -61,7 +61,7 @@ def _plain_spelling(path: str) -> str | None:
     if not 0 < len(path) <= OS_PATH_MAX_CHARS or re.search("[\0\ud800-\udfff]", path) or _ELSEWHERE.match(path):
         return None
     if os.name == "nt":
-        path = _DRIVE_IN_DISGUISE.sub(r"\1:/", path)
+        path = _DRIVE_AS_FOLDER.sub(r"\1:/", path)
     elif _DRIVE.match(path):
         return None
     return os.path.expanduser(path)

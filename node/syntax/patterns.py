@@ -93,11 +93,11 @@ def looks_like_file(name: str) -> bool:
 
 def _within(entries: Iterable[str], places: Set[str]) -> list[str]:
     """Return the entries that, as they are spelt, are among `places` or lie below one of them."""
-    return [entry for entry in entries if entry in places or not places.isdisjoint(_lineage(entry.rpartition("/")[0]))]
+    return [entry for entry in entries if entry in places or not places.isdisjoint(_ancestry(entry.rpartition("/")[0]))]
 
 
 @lru_cache(ENTRIES_CACHED)
-def _lineage(folder: str) -> tuple[str, ...]:
+def _ancestry(folder: str) -> tuple[str, ...]:
     """List a folder and those above it, as far as they are spelt out."""
     names = takewhile(lambda name: "*" not in name and "?" not in name, folder.split("/"))
     return tuple(accumulate(names, "{}/{}".format))

@@ -37,48 +37,11 @@ RUNNERS = {
 }
 PROGRAMS = WRAPPERS | RUNNERS
 # These change no file, unless their output is redirected.
-READERS = frozenset(
-    [
-        "cat",
-        "cd",
-        "cut",
-        "date",
-        "df",
-        "diff",
-        "du",
-        "echo",
-        "egrep",
-        "file",
-        "grep",
-        "head",
-        "jq",
-        "less",
-        "ls",
-        "man",
-        "nl",
-        "printf",
-        "ps",
-        "pwd",
-        "rg",
-        "sleep",
-        "stat",
-        "tail",
-        "test",
-        "tr",
-        "tree",
-        "true",
-        "type",
-        "wc",
-        "whereis",
-        "which",
-        "[",
-        "get-childitem",
-        "get-content",
-        "select-string",
-        "write-host",
-        "write-output",
-    ]
-)
+READERS = frozenset([
+    "cat", "cd", "cut", "date", "df", "diff", "du", "echo", "egrep", "file", "grep", "head", "jq", "less", "ls", "man",
+    "nl", "printf", "ps", "pwd", "rg", "sleep", "stat", "tail", "test", "tr", "tree", "true", "type", "wc", "whereis",
+    "which", "[", "get-childitem", "get-content", "select-string", "write-host", "write-output",
+])  # fmt: skip
 GIT_READERS = frozenset(
     ["blame", "branch", "cat-file", "diff", "fetch", "grep", "log", "ls-files", "push", "rev-parse", "show", "status"]
 )

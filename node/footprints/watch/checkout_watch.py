@@ -38,7 +38,7 @@ class CheckoutWatch:
             self._git_tree(checkout.repository, SHARED_STATE),
         ]
         self._index_changed = True
-        self._stirred = trio.Event()
+        self._needs_update = trio.Event()
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Return once the checkout is deleted or moved."""
@@ -47,9 +47,9 @@ class CheckoutWatch:
                 await self._settle()
                 on_ready()
                 while True:
-                    await self._stirred.wait()
+                    await self._needs_update.wait()
                     await trio.sleep(GATHER_S)
-                    self._stirred = trio.Event()
+                    self._needs_update = trio.Event()
                     if not exists(self._checkout):
                         return
                     if (unseen := await self._settle()) != set():
@@ -84,7 +84,7 @@ class CheckoutWatch:
             self._index_changed = True
         if path in ("", "config", "info", "info/exclude"):  # What is ignored may have changed.
             self._work.unsettled.add("")
-        self._stirred.set()
+        self._needs_update.set()
         self._on_change(set() if REFS.fullmatch(path) else None)
 
     def _hear_work(self, tree: Tree, path: str) -> None:
@@ -92,7 +92,7 @@ class CheckoutWatch:
         if name in (".gitignore", ".git"):  # They decide what is watched at or below their folder.
             tree.unsettled.add(folder)
         if tree.unsettled:
-            self._stirred.set()
+            self._needs_update.set()
         if path in ("", ".git", ".brain", ".brain/config.toml") or name in (".gitignore", ".gitattributes"):
             self._on_change(None)
         else:

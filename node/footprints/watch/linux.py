@@ -35,7 +35,7 @@ class InotifySource:
             while True:
                 await trio.lowlevel.wait_readable(inotify)
                 for event in parse_events(os.read(inotify.fileno(), READ_MAX_BYTES)):
-                    for listener in self._audience(event.wd, event.mask, event.name):
+                    for listener in self._listeners_for(event.wd, event.mask, event.name):
                         listener(event.name, bool(event.mask & flags.ISDIR and event.mask & _ENTRY_MOVED))
                         await give_way()
 
@@ -64,7 +64,7 @@ class InotifySource:
             self._opened.set()
         return self._inotify
 
-    def _audience(self, watch: int, mask: int, name: str) -> list[Listener]:
+    def _listeners_for(self, watch: int, mask: int, name: str) -> list[Listener]:
         if mask & flags.Q_OVERFLOW:
             return [listener for listeners in self._listeners.values() for listener in listeners]
         return list(self._listeners.get(watch, ())) if name or mask & _FOLDER_GONE else []

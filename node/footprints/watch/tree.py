@@ -1,7 +1,7 @@
 """Keep watches on the wanted folders below one top, as folders come and go.
 
 Paths are relative to the top, with forward slashes; the top itself is "".
-A folder is watched before it is listed, so that no subfolder slips between the two.
+A folder is watched before it is listed, so that a subfolder made in between is not missed.
 """
 
 import os
@@ -60,11 +60,11 @@ class Tree:
     def drop(self, folder: str) -> None:
         if parent := self._watches.get(parent_of(folder)):
             parent.children.discard(folder)
-        doomed = [folder]
-        while doomed:
-            if watch := self._watches.pop(doomed.pop(), None):
+        to_drop = [folder]
+        while to_drop:
+            if watch := self._watches.pop(to_drop.pop(), None):
                 watch.stop()
-                doomed.extend(watch.children)
+                to_drop.extend(watch.children)
 
     async def _enter(self, folder: str) -> Iterable[str]:
         """Watch a folder, and return its subfolders: those on disk, and those watched so far."""
