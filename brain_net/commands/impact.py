@@ -35,4 +35,4 @@ def _show(answer: replies.Impact) -> None:
     sure = sum(user["sure"] for user in answer["users"])
     say(f"Used in {count(sure, 'place')} here, and {len(answer['others'])} in others' unmerged work.")
     if not answer["complete"]:
-        say("There are too many to find all.")
+        say("Some files could not be searched, because they are too many or too large.")

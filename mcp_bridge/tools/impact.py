@@ -32,7 +32,7 @@ async def run(call: ToolCall, arguments: ImpactArguments) -> list[str]:
         lines += _group(heading, (each.user for each in theirs))
     summary = f"Used in {count(len(sure), 'place')} here, and {len(uses.others)} in others' unmerged work."
     remark = (
-        "Uses through reflection or strings are not seen." if uses.is_complete else "There are too many to find all."
+        "Uses through reflection or strings are not seen." if uses.is_complete else "Some files could not be searched."
     )
     return [f"{summary} {remark}", *([wording.fenced("\n".join(lines))] if lines else [])]
 

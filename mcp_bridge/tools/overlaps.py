@@ -17,6 +17,7 @@ from node.overlap.waiting import CALLED_OFF
 LIST_MAX_BYTES = 8000
 WAIT_S = 45  # Hosts often end a call after 60 s.
 
+PARTLY_SEEN = "Overlaps with this work may be missed:"
 STILL_WAITING = "Still waiting. You will be told when it lands or is undone, so do other work, or wait again."
 
 
@@ -63,6 +64,8 @@ async def _list(call: ToolCall, news: News) -> list[str]:
         spots.append("The checkout and its branches are still being read. Ask again in a moment.")
     if spots and overlap_wording.BLIND not in news.parts:
         return [overlap_wording.BLIND, wording.fenced("\n".join(spots)), *news.parts]
+    if unseen := node.footprints.partly_seen(call.place):
+        return [PARTLY_SEEN, wording.fenced("\n".join(unseen)), *news.parts]
     has_any = spots or node.overlaps.in_files(node.overlaps.look(call.session, call.place))
     return news.parts if has_any else ["No overlaps.", *news.parts]
 

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from node.base import clock
 from node.base.errors import BrainNetError
@@ -148,6 +149,14 @@ class Footprints:
     def blind_spots(self, checkout: Checkout) -> list[str]:
         return tracked.blind_spots if (tracked := self._tracked.get(checkout)) else []
 
+    def partly_seen(self, place: Place) -> list[str]:
+        """Name the other work that was cut short or whose last scan failed, so that overlaps with it may be missed."""
+        return [
+            f"Only part of {work.person_name}'s work on {work.footprint.branch or 'a detached HEAD'} can be seen."
+            for work in self.others(place)
+            if work.footprint.is_partial
+        ]
+
     async def rescan(self, checkout: Checkout, paths: Collection[str] | None, at_most_s: float = math.inf) -> bool:
         """Scan these paths and any other stale ones now. After `at_most_s`, return False and let the scan go on."""
         if (tracked := self._tracked.get(checkout)) is None or self._nursery is None:
@@ -268,12 +277,17 @@ class Footprints:
                     tracked.refs = refs
                     return
         paths, tracked.stale, tracked.is_due = tracked.stale, set(), False
+        history = tracked.survey.terms.history if tracked.survey else None
         for attempt in range(ATTEMPTS):
             await trio.sleep(attempt * RETRY_S)
             with _noting_failure(tracked):
                 await self._survey(tracked, paths)
                 return
             tracked.survey = None
+        if tracked.footprint:  # It is out of date now, and those who compare with it should know.
+            tracked.footprint = replace(tracked.footprint, is_partial=True)
+            if history is self._terms(tracked).history and not tracked.retired:  # Else its hashes have the wrong key.
+                self._exchange.publish(tracked.place, tracked.footprint)
 
     async def _survey(self, tracked: Tracked, paths: Collection[str] | None) -> None:
         checkout, clone = tracked.place.checkout, tracked.clone

@@ -59,6 +59,23 @@ async def test_an_agent_hears_of_it_once_and_again_if_it_returns(clones):
     assert BLIND in await hears(b"damaged")
 
 
+async def test_teammates_and_their_agents_learn_that_a_checkout_can_no_longer_be_scanned(clones):
+    desk, index = await Desk(clones, clones.ana).start(), clones.raj.machine.repo / ".git/index"
+    change(clones.raj.machine.repo, "first = 20", "first = 'raj'")
+    await clones.settle()
+    sound, footprints = index.read_bytes(), clones.raj.services.footprints
+
+    async def listed(content):
+        index.write_bytes(content)
+        await footprints.rescan(next(iter(footprints)).place.checkout, None)
+        await clones.settle()
+        return await desk.agent.call("brain_overlap")
+
+    told = await listed(b"damaged")
+    assert "Only part of raj's work" in told and "No overlaps" not in told
+    assert "No overlaps" in await listed(sound)
+
+
 async def test_in_a_blobless_clone_a_missing_file_costs_that_file_alone(forge):
     server, node, folder = forge.server, forge.clones.ana, forge.clones.ana.machine.home / "blobless"
     forge.outsider_pushes(

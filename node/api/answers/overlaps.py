@@ -42,8 +42,7 @@ class OverlapAnswers(Struct):
 
     async def list_overlaps(self, call: Call, request: requests.ListOverlaps) -> list[replies.Overlap]:
         place = await call.scanned_place(must_see=True)
-        partial = (work for work in self.footprints.others(place) if work.footprint.is_partial)
-        call.remarks += (f"Only part of {w.person_name}'s work on {w.footprint.branch} can be seen." for w in partial)
+        call.remarks += self.footprints.partly_seen(place)
         overlaps = self.overlaps.of_checkout(place, dismissed=request.dismissed)
         return list(map(self._describe, await with_functions(overlaps, FUNCTIONS_NAMED_MAX, self.folder)))
 
