@@ -19,9 +19,9 @@ from node.local.stopping import stop_node
 
 DEFAULT_NAME = ".brain-net"
 NODE_FILES = ("address", "failure", "launcher", "notice", "starting", "stopped", "node.lock", "node.sock")
-DATA_FILES = ("choices.json", "config.toml", "greetings.json", "node.db*", "node.log*", "stderr.log")
-FOLDERS = ("backups", "damaged-*", "git-hooks", "keys", "model", "receipts", "rules", "scratch")
-OWN_NAMES = (*NODE_FILES, *DATA_FILES, *FOLDERS, ".DS_Store")
+DATA_FILES = ("choices.json", "config.toml", "greetings.json", "node.db*", "node.log*", "open.html", "stderr.log")
+FOLDERS = ("backups", "damaged-*", "git-hooks", "keys", "receipts", "restore-points", "rules", "scratch")
+OWN_NAMES = (*NODE_FILES, *DATA_FILES, *FOLDERS, "model", "model-multilingual", ".DS_Store")
 NAMES_MAX_CHARS = 200
 
 
@@ -29,7 +29,7 @@ NAMES_MAX_CHARS = 200
 @click.option("--dry-run", is_flag=True, help="Show what would change; write and stop nothing.")
 @click.option("--purge", is_flag=True, help="Also delete the state folder: memory, keys, teams and backups.")
 def uninstall(dry_run: bool, purge: bool, as_json: bool) -> None:
-    """Take brain-net out of the agent hosts, remove the service, and stop the node."""
+    """Undo `install`: unwire the hosts, and stop the node."""
     state = Path(state_folder())
     wirings = unwire_all(state, dry_run=dry_run)
     problems = [problem for wiring in wirings for problem in wiring.problems]

@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from mcp_bridge.hosts.catalogue import DIALECTS, HOSTS
+from node.memory.backups import restore_points
+from node.memory.search import model
 from tests.support.folders import below
 
 CHECK = """
@@ -81,3 +83,11 @@ def test_a_clone_with_a_brain_folder_is_left_as_it_is_and_an_ignored_file_is_nam
     ana.run("uninstall", cwd=repo)
     assert ana.git("status", "--porcelain", "--ignored", cwd=repo) == ""
     assert (ana.home / ".codex/hooks.json").read_text() == "// Mine\n{}\n"
+
+
+def test_purge_knows_all_that_brain_net_puts_in_a_chosen_state_folder(machine, tmp_path):
+    ana = machine("ana", env={"BRAIN_NET_HOME": str(tmp_path / "state")})
+    for folder in (restore_points.FOLDER, model.ENGLISH.folder, model.MULTILINGUAL.folder):
+        (ana.state / folder).mkdir(parents=True)
+    (ana.state / "open.html").touch()  # By which `ui` opens a browser.
+    assert ana.json("uninstall", "--purge")["purged"] and not ana.state.exists()
