@@ -4,6 +4,7 @@ A step that fails is reported at the end, and the steps that do not need it stil
 """
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -12,6 +13,7 @@ from typing import Any
 
 import click
 
+from brain_net.commands.job_names import job_name
 from brain_net.commands.team import person_option
 from brain_net.commands.team_words import show_membership
 from brain_net.download import fetch_model
@@ -78,7 +80,7 @@ def install(
                 probe.list_tools(setup.entry)
         with noting(problems):
             if token is not None:
-                answer["joined"] = ask(requests.JoinTeam(token, person))
+                answer["joined"] = ask(requests.JoinTeam(token, person, job=job_name(os.environ)))
             answer["teams"] = [team["name"] for team in ask(requests.ListTeams())]
 
     if not no_service and (dry_run or answer["node"]):
@@ -177,7 +179,7 @@ def _show(answer: Json) -> None:
         say(answer["model"])
     if answer["joined"]:
         show_membership("Joined", answer["joined"])
-    if answer["teams"] is not None:
+    if answer["teams"] is not None and not (answer["joined"] and answer["joined"]["guest"]):
         say("\nTo invite a teammate, run this inside your clone:")
         if not answer["teams"]:
             say("  brain-net team create NAME")

@@ -85,3 +85,11 @@ def test_the_entry_is_proven_as_written_with_what_the_user_added(ana):
 
     assert servers(path)["brain-net"] == ENTRY | {"env": {"PYTHONHOME": env["PYTHONHOME"]}}
     assert done.returncode == 1 and "ended before it answered" in done.stderr
+
+
+def test_a_guest_that_joins_while_installing_is_named_after_its_job_and_not_told_to_invite(ana, machine):
+    ana.run("team", "create", "acme")
+    job = machine("job", env={"GITHUB_JOB": "review", "GITHUB_RUN_ID": "81"})
+    told = job.run("install", "--no-service", "--join", ana.json("team", "invite", "--guest")["token"]).stdout
+    assert "as the guest review-81." in told
+    assert "team invite" not in told
