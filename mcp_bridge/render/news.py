@@ -97,7 +97,8 @@ class News(Struct):
             self.parts += [overlap_wording.BLIND, wording.fenced("\n".join(found.blind_spots))]
         self.add_endings(found.endings)
         repeated = sorted(filter(repeat, found.known), key=lambda overlap: (overlap.is_dormant, -overlap.level))
-        warned = sorted([*found.new, *filter(node.warnings.is_worth_telling, repeated)], key=lambda each: -each.level)
+        warned = [*found.new, *filter(node.warnings.is_worth_telling, repeated)]
+        warned.sort(key=lambda overlap: (-overlap.level, overlap.kind.is_routine))  # The last may find no room.
         listed = [overlap for overlap in repeated if not node.warnings.is_worth_telling(overlap)]
         end = self.size() + min(warnings_bytes, budget - 2 * FRAMING_BYTES)
         for heading, overlaps in ((overlap_wording.WARNING, warned), (KNOWN, listed)):

@@ -86,6 +86,18 @@ async def test_entries_in_a_changelog_never_pause_and_are_told_once_a_session(an
     assert not any("paused" in each for each in told)
 
 
+async def test_a_real_conflict_and_its_advice_come_before_routine_ones(ana, raj):
+    share_history(ana.machine, raj.machine, {"CHANGES.rst": CHANGELOG, "a.py": "size=[1,\n  2]\n"})
+    write(raj.repo / "a.py", "size = [1, 2]\n")
+    change(ana.repo, "2]", "3]", "a.py")
+    for desk in (raj, ana):
+        change(desk.repo, "- One.\n", f"- One.\n- {desk.machine.name}.\n", "CHANGES.rst")
+        change(desk.repo, LINE, f"{LINE} + {desk.machine.name}")
+    listed = await ana.overlap("list")
+    assert listed.index("src/api.py") < min(listed.index("CHANGES.rst"), listed.index("a.py"))
+    assert "Next: brain_overlap show" in listed
+
+
 async def test_dormant_work_is_only_listed(ana, raj):
     change(raj.repo, LINE, "second = 0")
     os.utime(raj.repo / "src/api.py", (long_ago := time.time() - 664 * 86_400, long_ago))
