@@ -54,10 +54,14 @@ class Commands(click.Group):
         return command
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands,
+    commands=list(map(click.Command, COMMANDS)),  # Only their names are used, to suggest one after a typo.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="brain-net", message="%(prog)s %(version)s")
 def brain_net() -> None:
-    """Let the coding agents on one repository see each other, warn each other and pass notes."""
+    """Warn coding agents of merge conflicts before they edit, and share notes and memory between them."""
 
 
 def main() -> int:

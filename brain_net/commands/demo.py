@@ -23,7 +23,7 @@ DASHBOARD = "This is ana's dashboard. Ctrl+C ends the demo, and removes all that
 @click.option("--ui", is_flag=True, help="Then leave the team at work, and serve its dashboard until Ctrl+C.")
 @click.option("--no-browser", is_flag=True, help="With --ui, only print the page's address.")
 def demo(ui: bool, no_browser: bool, as_json: bool) -> None:
-    """Watch two agents warn each other, pass notes and avoid a merge conflict.
+    """Watch two agents pass notes and avoid a merge conflict.
 
     It runs real nodes in a temporary folder, on loopback only. Your own node and settings are not touched.
     """

@@ -20,7 +20,7 @@ names_argument = click.argument("names", nargs=-1, type=click.Choice(list(HOOKS)
 
 @reporting_group
 def git_hooks(as_json: bool) -> None:
-    """List brain-net's git hooks in this repository, or turn them on or off."""
+    """List brain-net's git hooks here, or turn them on or off."""
     _list(_here(), as_json)
 
 

@@ -116,7 +116,7 @@ def drop(id: str, as_json: bool) -> None:
 
 @reporting_group
 def sessions(as_json: bool) -> None:
-    """List this project's ended sessions, with the notes that wait for them."""
+    """List ended sessions, with the notes that wait for them."""
     report(ask(requests.ListEndedSessions()), as_json, _show_sessions)
 
 

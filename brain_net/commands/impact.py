@@ -15,7 +15,10 @@ LINE_MAX_CHARS = 500
 @click.command(cls=JsonCommand)
 @click.argument("target", metavar="PATH[:NAME]")
 def impact(target: str, as_json: bool) -> None:
-    """List what uses a file or a definition, here and in others' unmerged work."""
+    """List what uses a file or a definition.
+
+    It looks in this checkout, and in others' unmerged work.
+    """
     named = re.fullmatch(r"(.+?\.\w+)::?([^/\\]*)", target)  # A Windows path has a colon too.
     report(ask(requests.ShowImpact(*named.groups() if named else (target,)), SEARCH_S), as_json, _show)
 

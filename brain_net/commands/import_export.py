@@ -19,7 +19,10 @@ IMPORT_PATIENCE_S = 6 * 3600  # For the largest import on a slow disk. Ctrl+C en
 @click.command("import", cls=JsonCommand)
 @click.argument("path", type=click.Path(allow_dash=True, readable=False))
 def import_(path: str, as_json: bool) -> None:
-    """Bring in memory from a file or folder, or from standard input with `-`. Safe to repeat."""
+    """Bring in memory from a file or folder.
+
+    A PATH of - is standard input. It is safe to repeat.
+    """
     with tempfile.TemporaryDirectory() as folder:
         # A pipe, or a name for one of our descriptors, means nothing to the node.
         if path == "-" or path.startswith(("/dev/stdin", "/dev/fd/")) or Path(path).is_fifo():
@@ -30,7 +33,7 @@ def import_(path: str, as_json: bool) -> None:
 @click.command(cls=JsonCommand)
 @click.option("--agents-md", is_flag=True, help="Keep the rules and top pitfalls in a marked block of AGENTS.md.")
 def export(agents_md: bool, as_json: bool) -> None:
-    """Print this project's, its team's and your personal memory as JSON Lines."""
+    """Print project, team and personal cards as JSON Lines."""
     if agents_md:
         report(ask(requests.ExportAgentsMd()), as_json, _show_block)
         return

@@ -23,7 +23,7 @@ STEP_S = 0.5
     help="Change to the model that reads 50 languages (128 MB), or back to the English one.",
 )
 def index(wait: bool, multilingual: bool | None, as_json: bool) -> None:
-    """Fetch the model for search by meaning, and show how many cards are embedded."""
+    """Fetch the model for search by meaning, and show progress."""
     answer = ask(requests.IndexCards(reads_files=True))
     try:
         if multilingual is None:

@@ -83,7 +83,7 @@ def cards(as_json: bool, **wanted: Any) -> None:
 @click.command(context_settings=FREE_TEXT, cls=JsonCommand)
 @click.argument("claim")
 def challenge(claim: str, as_json: bool) -> None:
-    """Find the reversals, rules and pitfalls that a proposal runs into."""
+    """Find the reversals, rules and pitfalls against a proposal."""
     report(terminal.ask(requests.Challenge(claim)), as_json, _show_objections)
 
 

@@ -34,7 +34,7 @@ ADVICE: dict[Sort, tuple[str, str]] = {
 @click.command(cls=JsonCommand)
 @click.option("--propose", is_flag=True, help="Ask the model in `opinion_endpoints` for suggestions instead.")
 def garden(propose: bool, as_json: bool) -> None:
-    """List the cards that want care. It changes nothing.
+    """List the cards that need attention. It changes nothing.
 
     Those are disputes, contradictions, duplicates, cards whose files have changed, clusters worth one rule, and broken
     files.

@@ -41,7 +41,7 @@ def inbox(wait: float, as_json: bool) -> None:
 
 @click.command(cls=JsonCommand)
 def outbox(as_json: bool) -> None:
-    """List the notes that you and your agents sent, with their states."""
+    """List the notes that you and your agents sent."""
     report(ask(requests.Outbox()), as_json, _show_outbox)
 
 
@@ -62,7 +62,7 @@ def mute(person: str | None, as_json: bool) -> None:
 @click.command(cls=JsonCommand)
 @click.argument("person")
 def unmute(person: str, as_json: bool) -> None:
-    """Let a person's notes reach your agents again, those that waited too."""
+    """Let a person's notes through again, waiting ones too."""
     report(ask(requests.Unmute(person)), as_json, lambda who: say(f"Unmuted {who['person']}."))
 
 

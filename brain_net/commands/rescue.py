@@ -13,7 +13,7 @@ PATHS_SHOWN = 20
 
 @reporting_group
 def rescue(as_json: bool) -> None:
-    """Manage the copies made before a git command discards another session's work."""
+    """Manage the git guard's copies of uncommitted work."""
     report(ask(requests.ListRescues()), as_json, _show_list)
 
 

@@ -80,7 +80,7 @@ def _show_problems(problems: list[replies.Problem]) -> None:
 
 @reporting_group
 def rules(as_json: bool) -> None:
-    """List, propose, approve, retire or allow this checkout's rules."""
+    """List, propose, approve, retire or allow rules."""
     click.get_current_context().invoke(list_rules, as_json=as_json)
 
 

@@ -17,7 +17,10 @@ _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 
 @reporting_group
 def suggestions(as_json: bool) -> None:
-    """List a model's suggestions for cards, from `garden --propose` and from finished sessions."""
+    """Review a model's suggestions for cards.
+
+    They come from `garden --propose`, and from finished sessions.
+    """
     report(ask(requests.ListSuggestions()), as_json, _show)
 
 

@@ -88,6 +88,7 @@ def test_mistakes_get_a_remedy_and_the_right_exit_status(ana):
         (("team", "invite", "--expires", "soon"), 2, "such as 30m"),
         (("send", "nobody", "Hello"), 1, "Valid addresses: *, ana."),
         (("send", "ana"), 2, "TEXT"),
+        (("stauts",), 2, "'status'"),
         (("config", "netwrok"), 1, "Did you mean `network`?"),
         (("config", "wake", "perhaps"), 1, "Use on or off"),
         (("overlaps", "dismiss", "x"), 1, "brain-net overlaps"),
@@ -109,3 +110,7 @@ def test_config_reads_and_writes_without_a_node(ana):
 @pytest.mark.parametrize("seconds", ["nan", "inf", "-1"])
 def test_a_wait_that_is_no_length_of_time_is_wrong_usage(ana, seconds):
     assert ana.run("inbox", "--wait", seconds, check=False).returncode == 2
+
+
+def test_help_gives_each_commands_summary_whole(ana):
+    assert [line for line in ana.run("--help").stdout.splitlines()[1:] if line.endswith("...")] == []
