@@ -32,7 +32,7 @@ def _show_status(answer: replies.Status) -> None:
         show_team_health(team)
     if problem := answer["discovery_problem"]:
         write(f"LAN discovery is off: {problem}. Remembered addresses are still dialed.", style=CAUTION)
-    for spot in answer.get("blind_spots", ()):  # An older node does not say.
+    for spot in answer["blind_spots"]:
         write(spot, style=CAUTION)
     # Sessions come first, so that in a large team a live view does not lose them below the screen.
     write()

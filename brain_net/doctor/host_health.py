@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from brain_net.doctor.findings import Finding
-from mcp_bridge.config_files.entries import our_setup
 from mcp_bridge.hosts.base import Host
 from mcp_bridge.install import wiring
 from node.base.errors import BrainNetError
@@ -24,18 +23,17 @@ def check_hosts(state: Path, *, node_answers: bool) -> Iterator[Finding]:
 
 def _check_host(host: Host, state: Path, *, node_answers: bool) -> Iterator[Finding]:
     obstacles = (Finding(level, host.name, text, remedy) for level, text, remedy in host.hook_obstacles())
-    if not wiring.is_wired(host) and host.has_plugin():
+    if wiring.is_wired(host):
+        problems = wiring.check(host, state, runs_entries=node_answers)  # They would wait for a frozen node.
+        yield from (Finding("problem", host.name, problem) for problem in problems)
+        if not problems:
+            yield Finding("ok", host.name, f"{host.title} is wired.")
+    elif host.has_plugin():
         yield from _check_plugin(host)
-        yield from obstacles
-        return
-    if not wiring.is_wired(host):
+    else:
         remedy = f"Run `brain-net install --host {host.name}`."
         yield Finding("problem", host.name, f"{host.title} is here, but is not wired.", remedy)
         return
-    problems = wiring.check(host, state) if node_answers else _check_files(host, state)
-    yield from (Finding("problem", host.name, problem) for problem in problems)
-    if not problems:
-        yield Finding("ok", host.name, f"{host.title} is wired.")
     yield from obstacles
 
 
@@ -45,10 +43,3 @@ def _check_plugin(host: Host) -> Iterator[Finding]:
     else:
         text = f"{host.title} has brain-net as a plugin, which needs brain-net-mcp and brain-net-hook on the PATH."
         yield Finding("problem", host.name, text, f"Add their folder, or run `brain-net install --host {host.name}`.")
-
-
-def _check_files(host: Host, state: Path) -> list[str]:
-    """Check the files without running their entries, which would wait for a frozen node or replace an older one."""
-    plan = wiring.wire(host, our_setup(state), state, dry_run=True)
-    stale = (f"Our entries in {change.path} are out of date. Run `brain-net install`." for change in plan.changes)
-    return [*plan.problems, *stale]

@@ -24,11 +24,11 @@ def check_membership(team: replies.Membership) -> Iterator[Finding]:
         yield Finding("problem", "team", team["detail"] or "", remedy)
     elif team["state"] == "leaving":
         yield Finding("remark", "team", team["detail"] or "", f"To stop trying, run `{leave} --forget`.")
-    if team.get("shares_nothing"):  # An older node does not say.
+    if team["shares_nothing"]:
         text = f"This machine shares no project with {team['name']}, so its agents and theirs do not see each other."
         remedy = f"Run `brain-net project team {shlex.quote(team['name'])}` inside a clone."
         yield Finding("problem", "team", text, GUEST_ADVICE if team["guest"] else remedy)
-    if outdated := team.get("seen_by_former_members"):
+    if outdated := team["seen_by_former_members"]:
         names = ", ".join(f"{each['person']} ({each['device']})" for each in outdated)
         text = f"Removed members can still see who is online at the relay, as version 0.1.0 is in use by {names}."
         yield Finding("remark", "team", text, "There, pull and run `scripts/install`. Or remove that device.")
@@ -39,12 +39,12 @@ def check_membership(team: replies.Membership) -> Iterator[Finding]:
             "then join with a token from `brain-net team invite --device` on the original."
         )
         yield Finding("problem", "clone", text, remedy)
-    for refusal in team.get("refused_by", ()):  # Without this, such teammates would only seem to be offline.
+    for refusal in team["refused_by"]:  # Without this, such teammates would only seem to be offline.
         who = f"{refusal['person']} ({refusal['device']})"
         if refusal["reason"] == "version":
             text = f"The brain-net of {who} and this one share no protocol version."
             yield Finding("problem", "version", text, "On the older machine, pull and run `scripts/install`.")
-        elif team.get("guest"):
+        elif team["guest"]:
             text = f"{who} no longer counts this machine as a guest of {team['name']}."
             yield Finding("problem", "team", text, "Join again. If the invite has ended, ask a member for a new one.")
         else:

@@ -37,9 +37,8 @@ def check_project(status: replies.Status) -> Iterator[Finding]:
         yield Finding("remark", "project", text, "To share it, run `brain-net project team NAME`.")
     else:
         yield Finding("ok", "project", text)
-    yield from (Finding("problem", "overlaps", spot) for spot in status.get("blind_spots", ()))
-    for peer in status.get("kin", ()):  # An older node does not say.
-        yield _identity_finding(peer, project["identity"])
+    yield from (Finding("problem", "overlaps", spot) for spot in status["blind_spots"])
+    yield from (_identity_finding(peer, project["identity"]) for peer in status["kin"])
 
 
 def _identity_finding(peer: replies.Device, identity: str) -> Finding:
@@ -56,8 +55,7 @@ def _identity_finding(peer: replies.Device, identity: str) -> Finding:
 
 
 def check_network(status: replies.Status) -> Iterator[Finding]:
-    teams = status.get("teams", ())  # An older node does not say.
-    for team in teams:
+    for team in status["teams"]:
         yield from check_membership(team)
         if status["reason"] != "network-off":
             yield from check_relays(team["relays"])
@@ -74,8 +72,8 @@ def check_network(status: replies.Status) -> Iterator[Finding]:
         yield Finding("ok", "network", f"Listening on {', '.join(status['addresses']) or 'no address'}.")
         if problem := status["discovery_problem"]:
             yield Finding("problem", "discovery", f"LAN discovery is off: {problem}.", FIREWALL_ADVICE)
-        for peer in (peer for peer in status["peers"] if not peer.get("guest")):
-            has_relay = any(team["relays"] and team["name"] == peer["team"] for team in teams)
+        for peer in (peer for peer in status["peers"] if not peer["guest"]):
+            has_relay = any(team["relays"] and team["name"] == peer["team"] for team in status["teams"])
             yield from _check_peer(peer, has_relay=has_relay)
 
 

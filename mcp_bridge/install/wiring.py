@@ -48,8 +48,8 @@ def is_wired(host: Host) -> bool:
     return False
 
 
-def check(host: Host, state: Path) -> list[str]:
-    """List a host's problems with their remedies, after running its entries. No file of the host's is changed."""
+def check(host: Host, state: Path, *, runs_entries: bool = True) -> list[str]:
+    """List a host's problems with their remedies. No file of the host's is changed."""
     try:
         wiring = wire(host, our_setup(state), state, dry_run=True)
     except BrainNetError as error:
@@ -59,7 +59,8 @@ def check(host: Host, state: Path) -> list[str]:
             f"brain-net's entries in {change.path} are missing or out of date. "
             f"Run `brain-net install --host {host.name}`."
         )
-    prove([wiring])
+    if runs_entries:
+        prove([wiring])
     return [*wiring.problems, *ignored_files(host)]
 
 

@@ -101,7 +101,8 @@ def test_a_teammate_online_and_then_offline(pair):
 )
 def test_each_trouble_with_a_peer_has_a_remedy(peer, discovery, expected):
     raj = {"person": "raj", "device": "mac", "online": True, "via": "direct", "version": __version__, "clock_skew_s": 2}
-    status = {"mode": "team", "reason": None, "addresses": [], "discovery_problem": discovery, "peers": [raj | peer]}
+    status = {"mode": "team", "reason": None, "addresses": [], "discovery_problem": discovery, "teams": []}
+    status["peers"] = [raj | {"guest": False} | peer]
     findings = [finding for finding in check_network(status) if finding.level != "ok"]
     assert [(finding.level, finding.topic) for finding in findings] == expected
     assert all(finding.remedy for finding in findings)
