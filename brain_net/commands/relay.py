@@ -109,7 +109,8 @@ def _store_address(url: str | None, authority: Path | None) -> StoreAddress | No
         raise click.UsageError(str(error)) from None
     if not find_spec("coredis"):
         raise BrainNetError(
-            "--store needs the `store` extra. In a clone, with the pip of this installation: pip install '.[store]'"
+            "--store needs the `store` extra, which `scripts/install` leaves out. "
+            "In a clone, install the relay into a virtual environment of its own, with: pip install '.[store]'"
         )
     return address
 
