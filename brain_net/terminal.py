@@ -144,6 +144,10 @@ def local_time(instant: str, form: str = "%Y-%m-%d") -> str:
         return instant[:10]
 
 
+def kilobytes(size: int) -> str:
+    return f"{-(-size // 1000):,} kB"
+
+
 def read_stdin(otherwise: str) -> str:
     try:
         return decode_text(sys.stdin.buffer.read(STDIN_MAX_BYTES))

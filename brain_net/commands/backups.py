@@ -1,10 +1,8 @@
 """`backup`: memory's restore points."""
 
-from datetime import datetime
-
 import click
 
-from brain_net.terminal import JsonCommand, ask, report, reporting_group, say, table
+from brain_net.terminal import JsonCommand, ask, kilobytes, local_time, report, reporting_group, say, table
 from node.api import replies, requests
 from node.base.text import count
 
@@ -51,12 +49,9 @@ def _show_changes(answer: replies.Restoration) -> None:
 
 
 def _show_list(points: list[replies.RestorePoint]) -> None:
-    if points:
-        table(("Id", "Taken", "Why", "Cards", "Size"), map(_row, points))
-    else:
-        say("There is no restore point yet. One is taken daily once there are cards, and before each import.")
-
-
-def _row(point: replies.RestorePoint) -> tuple[str, ...]:
-    taken = datetime.fromisoformat(point["created"]).astimezone()
-    return point["id"], f"{taken:%d %b %H:%M}", point["reason"], str(point["cards"]), f"{point['bytes'] / 1000:,.0f} kB"
+    rows = (
+        (p["id"], local_time(p["created"], "%d %b %H:%M"), p["reason"], p["cards"], kilobytes(p["bytes"]))
+        for p in points
+    )
+    none = "There is no restore point yet. One is taken daily once there are cards, and before each import."
+    table(("Id", "Taken", "Why", "Cards", "Size"), rows, if_empty=none)

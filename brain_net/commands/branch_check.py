@@ -1,11 +1,11 @@
 """`check --overlaps`: list the branches that this one conflicts with, as text, JSON or Markdown."""
 
 import os
-import re
 from pathlib import Path
 
 import trio
 
+from brain_net.markdown import code_span
 from brain_net.terminal import remark, report, say
 from node.api import replies
 from node.api.answers.overlaps import describe_overlap
@@ -84,7 +84,4 @@ def _whose(overlap: replies.Overlap) -> str:
 
 
 def _code(text: str, limit: int = NAME_MAX_CHARS) -> str:
-    """In a code span, a name can be no link, mention or HTML."""
-    text = one_line(text, limit).replace("|", "\\|")
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+    return code_span(one_line(text, limit).replace("|", "\\|"))  # A bare bar would end the table's cell.

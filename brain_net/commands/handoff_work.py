@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from brain_net.terminal import INDENT, remark, require_a_person
+from brain_net.terminal import INDENT, kilobytes, remark, require_a_person
 from node.api import replies
 from node.base.text import count, one_line
 from protocol.limits import PATH_MAX_CHARS, WORK_LIFETIME_MS
@@ -30,7 +30,7 @@ def preview_words(preview: replies.WorkPreview) -> str:
         "Files, with their whole contents": preview["files"],
         "Left out": [f"{path} ({reason})" for path, reason in sorted(preview["left_out"].items())],
     }
-    lines = [f"The work of branch {preview['branch']} in {preview['folder']} ({_size(preview['bytes'])}):"]
+    lines = [f"The work of branch {preview['branch']} in {preview['folder']} ({kilobytes(preview['bytes'])}):"]
     for heading, items in lists.items():
         lines += [f"{heading}:", *(INDENT + one_line(item, PATH_MAX_CHARS) for item in items)] if items else []
     audience = (
@@ -42,13 +42,9 @@ def preview_words(preview: replies.WorkPreview) -> str:
 
 def summary(contents: replies.WorkContents) -> str:
     commits = f", {count(contents['commits'], 'commit')}" if contents["commits"] else ""
-    return f"{count(contents['file_count'], 'file')}{commits}, {_size(contents['bytes'])}"
+    return f"{count(contents['file_count'], 'file')}{commits}, {kilobytes(contents['bytes'])}"
 
 
 def some_of(paths: Sequence[str], total: int) -> str:
     named = ", ".join(one_line(path, PATH_MAX_CHARS) for path in paths)
     return named + (f" and {total - len(paths)} more" if total > len(paths) else "")
-
-
-def _size(size: int) -> str:
-    return f"{-(-size // 1000):,} kB"

@@ -1,6 +1,5 @@
 """`garden` and `brief`."""
 
-import re
 import textwrap
 from typing import Literal
 
@@ -9,6 +8,7 @@ import click
 from brain_net.commands import memory_words as words
 from brain_net.commands import suggestions
 from brain_net.layout import QUIET, STRONG
+from brain_net.markdown import code_block, code_span
 from brain_net.terminal import INDENT, JsonCommand, ask, report, write
 from node.api import replies, requests
 from node.base.text import count, one_line
@@ -104,7 +104,6 @@ def _show_brief(answer: replies.Brief) -> None:
 
 
 def _pull_request_markdown(answer: replies.PullRequestBrief) -> str:
-    """Set all that a card's writer chose as code, so that GitHub makes no link, image or mention of it."""
     files = f"{count(len(answer['files']), 'file')} changed since {_span(answer['base'])}"
     cards = answer["cards"]
     parts = ["## Project memory", f"{'Cards' if cards else 'No card is'} about the {files}{':' if cards else '.'}"]
@@ -112,7 +111,8 @@ def _pull_request_markdown(answer: replies.PullRequestBrief) -> str:
     for card in cards:
         facts = [f"About {_span(', '.join(card['files']))}", *map(_span, words.cautions(card))]
         title = f"**{card['kind'].capitalize()}** {_span(card['id'])} by {_span(words.byline(card))}"
-        part = f"{title}. {'; '.join(facts)}.\n\n{_block(card['text'])}"
+        text = textwrap.fill(one_line(card["text"], words.LISTED_CHARS), BLOCK_WIDTH, break_on_hyphens=False)
+        part = f"{title}. {'; '.join(facts)}.\n\n{code_block(text)}"
         if (room := room - len(part)) >= 0:
             parts.append(part)
         else:
@@ -123,16 +123,4 @@ def _pull_request_markdown(answer: replies.PullRequestBrief) -> str:
 
 
 def _span(text: str) -> str:
-    line = one_line(text, FACT_CHARS)
-    ticks, space = _fence(line, 1), " " if "`" in line else ""
-    return f"{ticks}{space}{line}{space}{ticks}"
-
-
-def _block(text: str) -> str:
-    lines = textwrap.fill(one_line(text, words.LISTED_CHARS), BLOCK_WIDTH, break_on_hyphens=False)
-    fence = _fence(lines, 3)
-    return f"{fence}text\n{lines}\n{fence}"
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return code_span(one_line(text, FACT_CHARS))

@@ -48,11 +48,8 @@ def take(id: str, force: bool, as_json: bool) -> None:
 
     def show(answer: replies.Task) -> None:
         say(f"You have taken {answer['id']}: {answer['task']}")
-        for label, text in (
-            ("Files", ", ".join(answer["files"])),
-            ("Verify", answer["verify"]),
-            ("Begun", answer["left"]),
-        ):
+        fields = {"Files": ", ".join(answer["files"]), "Verify": answer["verify"], "Begun": answer["left"]}
+        for label, text in fields.items():
             if text:
                 say(f"{label}: {text}")
 
@@ -89,11 +86,8 @@ def _show_state(answer: replies.Task) -> None:
 
 
 def _show_list(tasks: list[replies.Task]) -> None:
-    if tasks:
-        rows = ((each["id"], each["phase"] or "", one_line(each["task"], CELL_CHARS), _state(each)) for each in tasks)
-        table(("Id", "Phase", "Task", "State"), rows)
-    else:
-        say("No task is open. `brain-net task add TEXT` plans one.")
+    rows = ((each["id"], each["phase"], one_line(each["task"], CELL_CHARS), _state(each)) for each in tasks)
+    table(("Id", "Phase", "Task", "State"), rows, if_empty="No task is open. `brain-net task add TEXT` plans one.")
 
 
 def _state(task: replies.Task) -> str:

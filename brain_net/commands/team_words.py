@@ -2,12 +2,11 @@
 
 import shlex
 from collections.abc import Iterable
-from datetime import datetime
 
 from brain_net.doctor.findings import Finding
 from brain_net.doctor.membership_health import check_membership, check_relays
 from brain_net.layout import STRONG
-from brain_net.terminal import say, table, write
+from brain_net.terminal import local_time, say, table, write
 from node.api import replies
 from node.base.text import count
 
@@ -52,10 +51,8 @@ def show_invite(invite: replies.Invite) -> None:
 
 
 def show_invites(invites: list[replies.OpenInvite]) -> None:
-    if invites:
-        table(("Id", "For", "By", "Used", "Until"), map(_invite_row, invites))
-    else:
-        say("No invite is open. `brain-net team invite` makes one.")
+    none = "No invite is open. `brain-net team invite` makes one."
+    table(("Id", "For", "By", "Used", "Until"), map(_invite_row, invites), if_empty=none)
 
 
 def _invite_row(invite: replies.OpenInvite) -> tuple[str, ...]:
@@ -65,7 +62,7 @@ def _invite_row(invite: replies.OpenInvite) -> tuple[str, ...]:
 
 
 def _until(invite: replies.OpenInvite) -> str:
-    return f"{datetime.fromisoformat(invite['expires']).astimezone():%d %b %Y %H:%M}"
+    return local_time(invite["expires"], "%d %b %Y %H:%M")
 
 
 def show_teams(teams: list[replies.Team]) -> None:
