@@ -2,19 +2,18 @@
 
 import re
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import trio
 
 from mcp_bridge.hooks import transcripts
-from mcp_bridge.hooks.turns import AUTOMATIC, NUDGE, Turn, Turns, is_a_persons
+from mcp_bridge.hooks.host_process import find_host_process, is_scripted
+from mcp_bridge.hooks.turns import AUTOMATIC, NUDGE, Turn, Turns, is_typed_by_a_person
 from mcp_bridge.hosts.catalogue import DIALECTS
 from mcp_bridge.pairing import Pairing
 from mcp_bridge.payloads.events import Dialect, HookEvent, LastWordsIn, Moment, Payload
 from mcp_bridge.render import edit_wording, guard_wording, overlap_wording, overview, rule_wording
 from mcp_bridge.render.news import WARNINGS_MAX_BYTES, News
-from node.base.processes import Process, find_host
 from node.base.supervision import supervise
 from node.edits.service import BrokenRules, Pause
 from node.git_guard.guard import GuardDecision
@@ -54,7 +53,7 @@ class Reactions:
         node, dialect, moment = self._node, DIALECTS[host], event.moment
         if moment is Moment.END:
             node.session_review.end(event.conversation)
-            self._pairing.end(event, _host_process(dialect, client))
+            self._pairing.end(event, find_host_process(dialect, client))
             return None
         event = self._pairing.in_main_conversation(event)
         if moment is Moment.SUBAGENT_END:  # Its worktree may be gone already.
@@ -71,7 +70,7 @@ class Reactions:
         turn = self._turns.of(agent)
         call = HookCall(session, place, reply, dialect, turn.follow(event, dialect.subagent_tool), turn)
         self._pairing.announce(agent, event)
-        await self._take_in(call)
+        await self._record(call)
         if moment is Moment.BEFORE_TOOL:
             return None if client.is_gone else await self._before_tool(call)
         is_heard = event.is_heard and not client.is_gone
@@ -89,13 +88,13 @@ class Reactions:
     def _agent(self, host: str, event: HookEvent, client: Client, place: Place) -> Agent:
         agent = self._node.agents.in_conversation(event.conversation)
         if agent is None or not agent.hooked or event.moment is Moment.START:
-            agent = self._pairing.for_hook(host, event, _host_process(DIALECTS[host], client), place.folder)
+            agent = self._pairing.for_hook(host, event, find_host_process(DIALECTS[host], client), place.folder)
         agent.is_ephemeral |= is_ephemeral(client.hello)
         if not event.in_subagent:
             agent.folder = place.folder
         return agent
 
-    async def _take_in(self, call: HookCall) -> None:
+    async def _record(self, call: HookCall) -> None:
         """Tell the services what has happened. This is done even if the hook has given up waiting."""
         node, event, command = self._node, call.event, call.dialect.resume_command
         if call.dialect.memory_folder and (folder := call.dialect.memory_folder(event, call.place.checkout)):
@@ -141,28 +140,30 @@ class Reactions:
                 reason, for_the_person = rule_wording.own_file_refusal(path)
             case BrokenRules(breaches):
                 reason, for_the_person = rule_wording.refusal(breaches)
-            case Pause(overlaps, undone):
-                news = News(node, call, [] if overlaps else [overlap_wording.PAUSE])
-                if overlaps:
-                    await news.add_warnings(overlap_wording.PAUSE, overlaps, WARNINGS_MAX_BYTES)
-                if undone:
-                    news.parts += edit_wording.undone_fixes(undone)
-                    news.add_cards(
-                        await node.reminders.for_fix(call, *undone[0]), REMINDER_MAX_BYTES, edit_wording.CARDS
-                    )
-                reason = "\n".join([*news.parts, overlap_wording.RETRY])
-                for_the_person = (
-                    overlap_wording.for_the_person(overlaps) if overlaps else edit_wording.for_the_person(undone)
-                )
+            case Pause() as pause:
+                reason, for_the_person = await self._pause_reasons(call, pause)
             case None:
                 return None
         return dialect.refuse(event, News(node, call).text(reason, for_subagent=event.in_subagent), for_the_person)
 
+    async def _pause_reasons(self, call: HookCall, pause: Pause) -> tuple[str, str]:
+        """Return the reason for the model, and the one for the person."""
+        overlaps, undone = pause.overlaps, pause.undone
+        news = News(self._node, call, [] if overlaps else [overlap_wording.PAUSE])
+        if overlaps:
+            await news.add_warnings(overlap_wording.PAUSE, overlaps, WARNINGS_MAX_BYTES)
+        if undone:
+            news.parts += edit_wording.undone_fixes(undone)
+            news.add_cards(await self._node.reminders.for_fix(call, *undone[0]), REMINDER_MAX_BYTES, edit_wording.CARDS)
+        for_the_person = overlap_wording.for_the_person(overlaps) if overlaps else edit_wording.for_the_person(undone)
+        return "\n".join([*news.parts, overlap_wording.RETRY]), for_the_person
+
     async def _carry_on(self, call: HookCall) -> Payload | None:
+        """Keep the turn from ending, if there is something new to tell."""
         if not (news := await self._news(call)):
             return None
         if call.dialect.carries_on_as_user:
-            # Others' words must not pass for the person's, so the next hook tells them.
+            # This host shows our text as the person's. So it gets a fixed nudge, and the next hook brings the news.
             call.reply.release()
             return call.dialect.carry_on(call.event, NUDGE)
         return call.dialect.carry_on(call.event, news.text(AUTOMATIC))
@@ -178,7 +179,7 @@ class Reactions:
             await overview.add_to(news, owed, lead, BRIEF_MAX_BYTES)
         else:
             news.add_cards(owed, REMINDER_MAX_BYTES)
-        if not event.in_subagent and event.moment is Moment.PROMPT and is_a_persons(event.prompt):
+        if not event.in_subagent and event.moment is Moment.PROMPT and is_typed_by_a_person(event.prompt):
             news.add_cards(await node.reminders.for_prompt(call, event.prompt), REMINDER_MAX_BYTES)
         if not event.in_subagent and event.moment is Moment.AFTER_TOOL:
             edited = (edit.path for edit in event.edits)
@@ -195,23 +196,3 @@ class Reactions:
             call.reply.when_written(lambda: turn.hold_back(news.left_out))
             return news
         return news if is_new else None
-
-
-def _host_process(dialect: Dialect, client: Client) -> Process | None:
-    told = Process.find(pid) if (pid := client.number(dialect.pid_variable)) else None
-    return told or find_host(client.number("parent"))
-
-
-def is_scripted(dialect: Dialect, client: Client) -> bool:
-    """Whether the host runs for a script, which would get the model's reply to us in place of its answer."""
-    if dialect.scripted_variable and client.hello.get(dialect.scripted_variable[0]) in dialect.scripted_variable[1:]:
-        return True
-    process = _host_process(dialect, client) if dialect.scripted_command else None
-    if not (process and (command := process.command_from(dialect.scripted_command[0]))):
-        return False
-    has_flag = any(argument.partition("=")[0] in dialect.scripted_command[1:] for argument in command[1:])
-    if has_flag or (dialect.is_scripted_by_a_pipe and process.reads_a_pipe()):
-        return True
-    before_words = (before for before, word in pairwise(command) if not word.startswith("-"))
-    options = dialect.options_before_a_prompt
-    return bool(options) and any(each in options or "=" in each or not each.startswith("-") for each in before_words)

@@ -5,7 +5,8 @@ import logging
 import msgspec
 import trio
 
-from mcp_bridge.hooks.reactions import Reactions, is_scripted
+from mcp_bridge.hooks.host_process import is_scripted
+from mcp_bridge.hooks.reactions import Reactions
 from mcp_bridge.hooks.turns import NUDGE, Turns
 from mcp_bridge.hosts.catalogue import DIALECTS, host_of
 from mcp_bridge.pairing import Pairing
@@ -19,7 +20,7 @@ from node.sessions.replies import Reply
 
 log = logging.getLogger(__name__)
 
-PROBE_EVENT = "BrainNetProbe"  # Install and doctor, trying a command.
+PROBE_EVENT = "BrainNetProbe"  # The event with which `install` and `doctor` test a hook command.
 # The shim gives up after 0.7 s, or after 4 s once it has heard of a check. The rest is a margin for a busy machine.
 ANSWER_S = 0.45
 CHECK_S = 3
@@ -52,7 +53,7 @@ class HookService:
             reply.release()
 
     async def serve_waiter(self, client: Client) -> None:
-        """Hold a hook that runs beside an idle session, until there is reason to wake that."""
+        """Hold a hook that runs beside an idle session, until that session should be woken."""
         payload = parse_payload((await client.receive())[1])
         event = DIALECTS[host_of(payload, client.hello)].read(payload)
         agent = self._agents.in_conversation(event.conversation) if event else None

@@ -13,7 +13,7 @@ from node.memory.opinion.session_review import Said
 WRITTEN_WITHIN_S = 5  # A host may write its final message after it has run the hook.
 POLL_S = 0.1
 TAIL_MAX_BYTES = 1024 * 1024  # The final message is looked for only this far from the end.
-GAINED_MAX_BYTES = 8 * 1024 * 1024  # Of more between two hooks, the end is read.
+GAINED_MAX_BYTES = 8 * 1024 * 1024  # If it grew by more between two hooks, only the end is read.
 MESSAGES_MAX_BYTES = 8 * 1024 * 1024  # Messages are looked for only this far from the end.
 
 
@@ -22,7 +22,7 @@ class Transcript(Struct):
     size: int = 0
 
     async def has_gained(self, mark: bytes, path: str) -> bool:
-        """Since the last call for this file."""
+        """Whether the mark was appended to the file since the last call. The first call for a file says no."""
         if not (mark and path):
             return False
         size = _size(path)

@@ -36,10 +36,10 @@ class Turn(Struct):
     """Where one conversation stands in its host, as far as its hooks show."""
 
     set_idle: Callable[[bool], None]
-    unattended: int = 0  # The turns since its person last wrote.
+    unattended: int = 0  # How many turns we have started or prolonged since its person last wrote.
     transcript: Transcript = field(default_factory=Transcript)
-    subagents: int = 0  # At work now, in a host whose hooks do not say so.
-    started: tuple[str, float] = ("", 0.0)  # Its latest start, and when that was.
+    subagents: int = 0  # How many run now, counted for a host whose hooks do not mark a subagent's calls.
+    started: tuple[str, float] = ("", 0.0)  # The conversation and cause of its latest start, and the time.
     held_back: bytes | None = None  # The note that the agent was last told to fetch.
     waiter: trio.CancelScope = field(default_factory=trio.CancelScope)
 
@@ -59,7 +59,7 @@ class Turn(Struct):
             self.set_idle(False)
         elif event.moment is Moment.FAILED and not event.in_subagent:
             self.set_idle(True)
-        if event.moment is Moment.PROMPT and is_a_persons(event.prompt):
+        if event.moment is Moment.PROMPT and is_typed_by_a_person(event.prompt):
             self.unattended = 0
         return event
 
@@ -77,7 +77,7 @@ class Turn(Struct):
         self.held_back = note
 
 
-def is_a_persons(prompt: str) -> bool:
+def is_typed_by_a_person(prompt: str) -> bool:
     return AUTOMATIC not in prompt and not prompt.lstrip().startswith("<task-notification>")
 
 

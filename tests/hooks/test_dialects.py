@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mcp_bridge.hooks import reactions
+from mcp_bridge.hooks import host_process
 from mcp_bridge.hooks.turns import NUDGE
 from mcp_bridge.hosts import qwen_code
 from mcp_bridge.hosts.catalogue import DIALECTS, host_of
@@ -133,5 +133,5 @@ def test_a_tool_input_of_another_shape_names_no_file(odd):
 )
 def test_a_prompt_among_qwen_codes_arguments_makes_it_a_scripts_run(monkeypatch, arguments, is_a_script):
     process = SimpleNamespace(command_from=lambda name: [name, *arguments], reads_a_pipe=lambda: False)
-    monkeypatch.setattr(reactions, "_host_process", lambda *_: process)
-    assert reactions.is_scripted(qwen_code.DIALECT, None) == is_a_script
+    monkeypatch.setattr(host_process, "find_host_process", lambda *_: process)
+    assert host_process.is_scripted(qwen_code.DIALECT, None) == is_a_script
