@@ -84,9 +84,8 @@ def checkouts(as_json: bool) -> None:
 def retire(path: str, as_json: bool) -> None:
     """Stop publishing a checkout's work, until it is edited again."""
     retired = ask(requests.RetireCheckout(path))
-    report(
-        retired, as_json, lambda _: say(f"Retired {retired['path']}. Nobody sees its work until it is edited again.")
-    )
+    text = f"Retired {retired['path']}. Until it is edited again, others see only what it has pushed."
+    report(retired, as_json, lambda _: say(text))
 
 
 def _checkout_row(checkout: replies.Checkout) -> tuple[object, ...]:

@@ -90,5 +90,5 @@ def test_a_worktree_of_this_machine_is_shown_without_consent(machine):
     assert "+    return zebra()" in mia.run("overlaps", "show", conflict_in(mia, "src/auth.py")).stdout
     assert mia.run("overlaps", "wait", conflict_in(mia, "src/auth.py"), "--timeout", "0", check=False).returncode == 1
     assert str(other) in mia.run("project", "checkouts").stdout
-    mia.run("project", "retire", other)
+    assert "only what it has pushed" in mia.run("project", "retire", other).stdout
     assert mia.json("overlaps") == []
