@@ -20,7 +20,7 @@ from node.sessions.agents import Agent
 
 ANNOUNCEMENTS_MAX = 256
 ANNOUNCEMENT_S = 60  # A person may take a while to approve the call.
-SUBAGENTS_MAX = 1024  # Of more, the oldest is forgotten.
+SUBAGENTS_MAX = 1024  # Beyond this many, the oldest is forgotten.
 CONTINUING_CAUSES = ("clear", "compact", "resume", "fork")
 
 
@@ -60,7 +60,7 @@ class Pairing:
         unpaired = sorted((a for a in siblings if not a.connections), key=lambda a: a.conversation == conversation)
         if agent := self._agents.named(resumed) or (unpaired[-1] if unpaired else self._already_connected(connection)):
             self._pair(connection, agent)
-        elif not (siblings and _shares_process(connection.host)):  # Otherwise its calls will tell whose.
+        elif not (siblings and _shares_process(connection.host)):  # Otherwise its first call tells whose it is.
             self._pair(connection, self._agents.start(connection.host))
 
     def disconnect(self, connection: McpConnection, *, host_left: bool) -> None:

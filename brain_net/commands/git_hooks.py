@@ -13,7 +13,7 @@ from node.api.requests import CaptureCommit
 from node.base.errors import BrainNetError
 from node.local.client import is_stopped, state_folder
 
-CAPTURE_PATIENCE_S = 5  # Enough to start a node, and the longest that a frozen one delays a commit.
+CAPTURE_TIMEOUT_S = 5  # Enough to start a node, and the longest that a frozen one delays a commit.
 
 names_argument = click.argument("names", nargs=-1, type=click.Choice(list(HOOKS)))
 
@@ -53,7 +53,7 @@ def capture() -> None:
     if not is_stopped(state_folder()):
         thread = threading.Thread(target=tell_node, daemon=True)
         thread.start()
-        thread.join(CAPTURE_PATIENCE_S)
+        thread.join(CAPTURE_TIMEOUT_S)
 
 
 def _here() -> Repository:
@@ -66,7 +66,7 @@ def _list(repository: Repository, as_json: bool) -> None:
     running = repository.running()
     for name in sorted(repository.installed() - running):
         remark(f"Git no longer runs brain-net's {name} hook. `brain-net git-hooks on {name}` mends that.")
-    for path in repository.strays():
+    for path in repository.foreign_hooks():
         remark(f"{path} is another tool's, and runs only while a hook here is on. Install it with all of these off.")
     hooks = [{"name": name, "on": name in running, "does": hook.summary} for name, hook in HOOKS.items()]
     rows = ([hook["name"], "on" if hook["on"] else "off", hook["does"]] for hook in hooks)

@@ -13,7 +13,7 @@ from brain_net.terminal import JsonCommand, ask, report, say
 from node.api import replies, requests
 from node.base.text import count
 
-IMPORT_PATIENCE_S = 6 * 3600  # For the largest import on a slow disk. Ctrl+C ends it, and a repeat goes on from there.
+IMPORT_WAIT_S = 6 * 3600  # For the largest import on a slow disk. Ctrl+C ends it, and a repeat goes on from there.
 
 
 @click.command("import", cls=JsonCommand)
@@ -27,7 +27,7 @@ def import_(path: str, as_json: bool) -> None:
         # A pipe, or a name for one of our descriptors, means nothing to the node.
         if path == "-" or path.startswith(("/dev/stdin", "/dev/fd/")) or Path(path).is_fifo():
             path = _spool(path, Path(folder))
-        report(ask(requests.ImportMemory(os.path.abspath(path)), IMPORT_PATIENCE_S), as_json, _show_import)
+        report(ask(requests.ImportMemory(os.path.abspath(path)), IMPORT_WAIT_S), as_json, _show_import)
 
 
 @click.command(cls=JsonCommand)

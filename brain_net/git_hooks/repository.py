@@ -100,7 +100,7 @@ class Repository:
             forwarders.rmdir()
             forwarders.parent.rmdir()
 
-    def strays(self) -> list[Path]:
+    def foreign_hooks(self) -> list[Path]:
         """Return the hooks that other tools have put among the forwarders."""
         found = (self.common / scripts.FORWARDERS).glob("*")
         return sorted(path for path in found if not _head(path).startswith(scripts.HEAD.encode()))

@@ -1,4 +1,4 @@
-"""A marked block in a Markdown rules file, for hosts in which no hook speaks for us."""
+"""A marked block in a Markdown rules file, which asks the agent to call our tools where hooks may be missing."""
 
 import re
 from dataclasses import dataclass

@@ -40,14 +40,8 @@ def host_of_client(name: str) -> str:
 
 def wanted_variables() -> list[str]:
     """The environment variables that the shims must pass on to the node."""
-    named = (
-        (
-            each.hook_variable,
-            each.pid_variable,
-            each.conversation_variable,
-            *each.wake_variables,
-            *each.scripted_variable[:1],
-        )
-        for each in DIALECTS.values()
-    )
-    return [name for names in named for name in names if name]
+    names: list[str] = []
+    for each in DIALECTS.values():
+        names += (each.hook_variable, each.pid_variable, each.conversation_variable)
+        names += (*each.wake_variables, *each.scripted_variable[:1])
+    return list(filter(None, names))

@@ -62,7 +62,7 @@ def _script(given: object) -> str:
 def _usual_edit(given: Payload) -> Payload:
     path = {"path": given.get("path")}
     if given.get("insert_line") is not None:
-        return path  # The file is known, and its outcome is not.
+        return path  # For an insertion, only the file is reported, not its new text.
     return path | {"old_string": given.get("old_text") or "", "new_string": given.get("new_text")}
 
 

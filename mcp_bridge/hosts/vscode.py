@@ -129,13 +129,13 @@ def hooks_file(folder: Path) -> HostFile:
 
 
 def _files() -> list[HostFile]:
-    """Only Copilot follows `COPILOT_HOME`. It is handed the servers of `mcp.json`."""
+    """Only the Copilot harness follows `COPILOT_HOME`, so hooks go to both folders. `mcp.json` serves both."""
     folders = dict.fromkeys([Path.home() / ".copilot", copilot_folder()])
     return [HostFile(user_folder() / "mcp.json", [SERVER]), *map(hooks_file, folders)]
 
 
 def _hook_obstacles() -> Iterator[Obstacle]:
-    """Only on Linux are its policies in a file."""
+    """VS Code keeps its policies in a file only on Linux, so elsewhere they are not seen."""
     yield from switched_off([], "ChatHooks", off=False, managed=[places.SYSTEM_ROOT / "etc/vscode/policy.json"])
     yield from only_managed([copilot_managed_file()], "allowManagedHooksOnly")
     files = [places.project() / ".vscode/settings.json", user_folder() / "settings.json"]

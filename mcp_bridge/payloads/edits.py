@@ -1,7 +1,7 @@
 """Find the files that a tool call changes, in any host's spelling, and what it would make of each.
 
-All text has LF line ends. A replacement counts only where it matches exactly: what a host's
-own guesswork makes of any other cannot be told.
+All text has LF line ends. A replacement's result is worked out only if the old text matches exactly.
+Hosts also accept loose matches, but each in its own way.
 """
 
 from collections.abc import Callable, Iterator, Mapping

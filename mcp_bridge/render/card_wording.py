@@ -64,7 +64,7 @@ def whole(known: Known) -> str:
 
 
 def block(heading: str, cards: Sequence[Known], room: int, chars: int = UNASKED_CHARS) -> tuple[list[str], list[Known]]:
-    """As many as fit, and which those are."""
+    """List as many cards as fit into `room` bytes. Return the text's parts, and the cards that it lists."""
     room -= wording.size(heading) + FRAMING_BYTES
     lines, shown = [], []
     for known in cards:

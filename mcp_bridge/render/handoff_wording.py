@@ -25,7 +25,7 @@ _CAUSES = {"ended": "ended", "silent": "fell silent", "failed": "failed"}
 
 
 def block(items: list[Item], room: int, heading: str = HEADING) -> list[str]:
-    """The lines share the room, and each has what matters most at its start."""
+    """List handoffs in `room` bytes. Each line is cut to its share of those, so what matters most comes first."""
     room -= wording.size(heading) + FRAMING_BYTES
     shown, lines = items[: max(room, 0) // LINE_MIN_BYTES], list[str]()
     for item in shown:
@@ -112,7 +112,7 @@ def _line(item: Item) -> str:
 
 
 def _cut(text: str, limit: int) -> str:
-    """Measured as it will stand in the fence, which makes some characters longer."""
+    """Cut a text to `limit` bytes, after the escaping that the fence does, which makes some characters longer."""
     safe = wording.fenced(text).removeprefix(f"<{wording.FENCE}>\n").removesuffix(f"\n</{wording.FENCE}>")
     data = safe.encode(errors="replace")
     return safe if len(data) <= limit else data[: limit - 3].decode(errors="ignore") + "…"

@@ -1,4 +1,4 @@
-"""Put together the warnings, notes and cards that ride on one reply to an agent, reserving each that fits."""
+"""Put together the warnings, notes and cards that are added to one reply to an agent, reserving each that fits."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -50,7 +50,7 @@ class News(Struct):
     call: AgentCall
     parts: list[str] = field(default_factory=list)
     has_notes: bool = False
-    left_out: bytes | None = None  # The first note that had no room, or a fresh id for word of a backlog.
+    left_out: bytes | None = None  # The id of the first note that had no room, or a new id if notes are held back.
 
     def size(self) -> int:
         return wording.size(*self.parts)

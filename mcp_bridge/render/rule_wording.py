@@ -75,7 +75,7 @@ def _reason(rule: Rule, limit: int) -> str:
 
 
 def block(heading: str, lines: Sequence[str], room: int) -> list[str]:
-    """The first line is always there, if need be cut."""
+    """Fence as many lines as fit into `room` bytes. A first line that is too long is cut, not left out."""
     if not lines:
         return []
     shown = [lines[0].encode(errors="replace")[:room].decode(errors="ignore")]

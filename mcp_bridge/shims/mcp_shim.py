@@ -23,7 +23,7 @@ HOST_POLL_S = 1
 RECONNECT_POLL_S = 1  # While the node is stopped.
 FLUSH_S = 1  # For answers that are under way when the host closes our input.
 COLD_FLUSH_S = 10  # The same, when the node is still starting.
-PATIENCE_S = 0.1  # After this, the host's opening requests and pings are answered without the node.
+STAND_IN_AFTER_S = 0.1  # After this, the host's opening requests and pings are answered without the node.
 
 GREETINGS = (b'"initialize"', b"server/discover", b"tools/list", b'"ping"')
 OPENINGS = (b'"initialize"', b"server/discover", b"notifications/initialized")
@@ -44,7 +44,7 @@ class Shim:
         self._opening = b""  # The request that fixed the revision.
         self._answered = False
         self._standing_in = False
-        self._lock = _thread.allocate_lock()  # Over the node's socket and the two tables.
+        self._lock = _thread.allocate_lock()  # Guards the node's socket, `_unsettled` and `_attempts`.
         self._output_lock = _thread.RLock()
         self._line_arrived = _thread.allocate_lock()  # Unlocked by each line, as a signal.
 
@@ -164,7 +164,8 @@ class Shim:
             if _mentions(line, GREETINGS):
                 if _fixes_revision(line, self._opening):
                     self._opening = line
-                _thread.start_new_thread(self._stand_in, (self._count, line, 0 if self._standing_in else PATIENCE_S))
+                delay_s = 0 if self._standing_in else STAND_IN_AFTER_S
+                _thread.start_new_thread(self._stand_in, (self._count, line, delay_s))
             if self._line_arrived.locked():
                 self._line_arrived.release()
             try:

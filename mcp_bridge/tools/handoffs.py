@@ -25,7 +25,7 @@ _FIELDS = {
     "task_id": "id",
     **dict.fromkeys(("needs", "depends_on", "dependencies", "blocked_by"), "after"),
 }
-_EITHER = ("summary", "text", "description", "note", "notes")  # The task if there is none, else what is done.
+_VAGUE_FIELDS = ("summary", "text", "description", "note", "notes")  # Read as `task` if missing, else `done`.
 _ACTIONS = {"create": "write", "save": "write", "claim": "take", "finish": "done", "complete": "done", "close": "done"}
 _ACTIONS |= {"add": "plan", "next_task": "next"}
 
@@ -48,15 +48,15 @@ class HandoffTool(Tool, frozen=True):
         """Also accept the names and shapes that models often guess. Ignore a branch, since that is read from git."""
         given = {_FIELDS.get(key, key): value for key, value in arguments.items() if value not in (None, "", [])}
         given.pop("branch", None)
-        for key in ("task", "done", "verify", *_EITHER):
+        for key in ("task", "done", "verify", *_VAGUE_FIELDS):
             if isinstance(value := given.get(key), list) and all(isinstance(item, str) for item in value):
                 given[key] = "\n".join(f"- {item}" for item in value) if len(value) > 1 else value[0]
-        implied = "write" if given.keys() & {"task", "next", *_EITHER} else "list"
+        implied = "write" if given.keys() & {"task", "next", *_VAGUE_FIELDS} else "list"
         if implied == "write" and given.keys() & {"phase", "after"}:
             implied = "plan"
         action = str(given.get("action") or implied).lower()
         given["action"] = _ACTIONS.get(action, action)
-        for key in _EITHER:
+        for key in _VAGUE_FIELDS:
             if isinstance(given.get(key), str):
                 target = "task" if given["action"] in ("write", "plan") and "task" not in given else "done"
                 given[target] = f"{given.get(target, '')}\n\n{given.pop(key)}".strip()

@@ -80,7 +80,7 @@ async def _rules_in_play(call: ToolCall) -> list[str]:
             remarks.append("The diff was not checked against the rules; brain_rules with action=check does that.")
     breaches = sorted(tally.with_allowances(found.breaches), key=lambda each: not each.blocks)
     broken, files = {each.rule.id for each in breaches}, [*session.files, *session.edited]
-    covering = [rule for rule in book.active if rule.id not in broken and _meets(rule, files)]
+    covering = [rule for rule in book.active if rule.id not in broken and _may_cover(rule, files)]
     lines = [
         *(f"- BROKEN NOW: {rule_wording.breach_line(each, rule_wording.BRIEF_CHARS)[2:]}" for each in breaches),
         *map(rule_wording.rule_line, sorted(covering, key=lambda rule: rule.state != "blocking")),
@@ -89,7 +89,8 @@ async def _rules_in_play(call: ToolCall) -> list[str]:
     return [*rule_wording.block("Rules:", lines, RULES_MAX_BYTES), *remarks]
 
 
-def _meets(rule: Rule, files: list[str]) -> bool:
+def _may_cover(rule: Rule, files: list[str]) -> bool:
+    """Whether the rule covers one of these files, or could cover a file in one of these folders or globs."""
     wide = [entry for entry in files if "*" in entry or "." not in entry.rpartition("/")[2]]
     globs = [f"**/{glob}" if "*" in glob and "/" not in glob else glob for glob in rule.files]
     return any(map(rule.covers, files)) or bool(wide and shared_paths(globs, wide))
