@@ -1,4 +1,4 @@
-"""Put together the warnings, notes and cards that ride on one reply to an agent, reserving each that fits."""
+"""Put together the warnings, notes and cards that are added to one reply to an agent, reserving each that fits."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -50,7 +50,7 @@ class News(Struct):
     call: AgentCall
     parts: list[str] = field(default_factory=list)
     has_notes: bool = False
-    left_out: bytes | None = None  # The first note that had no room, or a fresh id for word of a backlog.
+    left_out: bytes | None = None  # The id of the first note that had no room, or a new id if notes are held back.
 
     def size(self) -> int:
         return wording.size(*self.parts)
@@ -97,7 +97,8 @@ class News(Struct):
             self.parts += [overlap_wording.BLIND, wording.fenced("\n".join(found.blind_spots))]
         self.add_endings(found.endings)
         repeated = sorted(filter(repeat, found.known), key=lambda overlap: (overlap.is_dormant, -overlap.level))
-        warned = sorted([*found.new, *filter(node.warnings.is_worth_telling, repeated)], key=lambda each: -each.level)
+        warned = [*found.new, *filter(node.warnings.is_worth_telling, repeated)]
+        warned.sort(key=lambda overlap: (-overlap.level, overlap.kind.is_routine))  # The last may find no room.
         listed = [overlap for overlap in repeated if not node.warnings.is_worth_telling(overlap)]
         end = self.size() + min(warnings_bytes, budget - 2 * FRAMING_BYTES)
         for heading, overlaps in ((overlap_wording.WARNING, warned), (KNOWN, listed)):
