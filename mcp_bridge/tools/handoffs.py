@@ -69,6 +69,10 @@ async def handoff(call: ToolCall, arguments: HandoffArguments) -> list[str]:
     if _is_about_a_task(call, view, arguments):
         return await _task(call, view, arguments)
     if arguments.action == "write":
+        if arguments.phase or arguments.after:
+            raise BrainNetError(
+                "Only a task has `phase` and `after`. Leave them out, or add a task with action `plan`."
+            )
         parts = Parts(arguments.task, arguments.done, arguments.next, arguments.verify)
         item, remarks = await handoffs.write(view, parts, arguments.files)
         # It may quote the handoff that this one replaces, and so is fenced.

@@ -192,3 +192,10 @@ async def test_purging_a_finished_task_leaves_its_words_in_no_card_or_restore_po
     (point,) = node.machine.state.glob("restore-points/*.gz")
     assert b"zebrafish" not in gzip.decompress(point.read_bytes())
     assert not node.services.db.rows("SELECT id FROM cards WHERE instr(CAST(body AS TEXT), 'zebrafish')")
+
+
+@pytest.mark.parametrize("of_a_task", [{"phase": "Build"}, {"after": ["6fb4bfc33595"]}])
+async def test_a_handoff_with_the_fields_of_a_task_is_refused(node, of_a_task):
+    agent = await node.agent()
+    assert "`plan`" in await agent.call("brain_handoff", action="write", task="Add limits", fails=True, **of_a_task)
+    assert await node.ask(requests.ListHandoffs()) == []
