@@ -76,7 +76,7 @@ class Attachments:
         if (share := self._sharing.share_of(project)) is None:
             raise BrainNetError(
                 "This project is shared with no team, so its work has nowhere to go. "
-                "Share it with `brain-net project share`; on this machine a handoff needs no work."
+                "Share it with `brain-net project team NAME`; on this machine a handoff needs no work."
             )
         return share
 
