@@ -9,6 +9,7 @@ from node.projects.sharing import Project, Sharing
 from node.sessions.presence import PeerSession, Presence
 from node.sessions.service import Session
 from node.teams.team import ME
+from protocol.roster import Guest
 
 LISTED_MAX = 60
 
@@ -70,8 +71,11 @@ class Addressing:
         return Addressee(EVERYONE, {person: people[person] for person in persons})
 
     def agent_state(self, project: Project, addressee: Addressee, sender: Session | None) -> str | None:
-        """What the addressed session is doing, or for a person the most active one. None for a note to everyone."""
-        if addressee.address == EVERYONE:
+        """What the addressed session is doing, or for a person the most active one.
+
+        None for a note to everyone, and for a guest that is out of reach, which may be offline or may have ended.
+        """
+        if addressee.address == EVERYONE or self._is_absent_guest(project, addressee):
             return None
         peers = (p for p in self._presence.peer_sessions(project) if p.local is None or p.local is not sender)
         states = {
@@ -83,6 +87,10 @@ class Addressing:
         return next((state for state in ("working", "idle", "usage_limit") if state in states), absent)
 
     def remark(self, project: Project, addressee: Addressee) -> str | None:
+        if addressee.address != EVERYONE and self._is_absent_guest(project, addressee):
+            return (
+                "This guest is out of reach, and its job may have ended. The note expires unless it is back in an hour."
+            )
         if addressee.persons.keys() <= {ME} | self._sharers(project):
             return None
         if (share := self._sharing.share_of(project)) and any(
@@ -90,6 +98,12 @@ class Addressing:
         ):
             return "They run brain-net 0.1.0, which cannot see guests; the note waits until they upgrade."
         return "They have not shared this project with the team; the note waits until they do."
+
+    def _is_absent_guest(self, project: Project, addressee: Addressee) -> bool:
+        if (share := self._sharing.share_of(project)) is None:
+            return False
+        guests = (guest for guest in share.team.others() if isinstance(guest, Guest))
+        return any(guest.person in addressee.persons and not share.team.gossip.route(guest.key) for guest in guests)
 
     def _other_sessions(self, project: Project, sender: Session | None) -> list[PeerSession]:
         return [peer for peer in self._presence.peer_sessions(project) if sender is None or peer.local is not sender]

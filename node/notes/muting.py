@@ -13,6 +13,7 @@ from node.teams.team import ME, Team
 class Teammate(Struct, frozen=True):
     team: Team
     person: bytes
+    name: str
 
     @property
     def label(self) -> str:
@@ -21,7 +22,7 @@ class Teammate(Struct, frozen=True):
     @property
     def exact(self) -> str:
         """The name with the start of the person's id, which tells apart two people of one name."""
-        return f"{self.label.partition('@')[0]}@{self.person.hex()[:4]}"
+        return f"{self.name}@{self.person.hex()[:4]}"
 
 
 class Muting:
@@ -48,13 +49,14 @@ class Muting:
 
     def _teammates(self) -> list[Teammate]:
         """List the others in all teams. Former members are included, because their notes may still be waiting."""
-        found = {Teammate(team, team.person_of(key)) for team in self._teams for key in team.roster.ever_admitted}
+        devices = ((team, device) for team in self._teams for device in team.roster.ever_admitted.values())
+        found = {Teammate(team, team.local_person(device.person), device.person_name) for team, device in devices}
         return sorted((each for each in found if each.person != ME), key=lambda each: folded(each.exact))
 
 
 def _named(written: str, among: list[Teammate], here: Team | None, noun: str) -> Teammate:
     name = folded(written.strip().removeprefix("@"))
-    found = [each for each in among if name in (folded(each.exact), folded(each.exact).partition("@")[0])]
+    found = [each for each in among if name in (folded(each.exact), folded(each.name))]
     found = [each for each in found if each.team is here] or found
     if len(found) > 1:
         choices = ", ".join(f"{each.exact} (in {each.team.name})" for each in found)

@@ -4,10 +4,12 @@ import secrets
 
 import pytest
 
+from node.api import requests
 from node.base import clock
 from node.teams import administration
 from node.teams.invites import Terms
 from node.teams.rooms import CONTEST_S
+from node.teams.team import Team
 from protocol.handshake import Dialing, Joining, Listening
 from protocol.keys import DeviceKey
 from protocol.limits import GUEST_PASS_MS
@@ -57,6 +59,32 @@ async def test_a_year_of_jobs_leaves_the_roster_and_the_handshake_as_they_were(n
     assert shake(teammate, node) == before and len(team.roster.entries) == len(team.roster.members) == 2
     held = node.services.db.value("SELECT count(*) FROM records WHERE kind = 'pass'")
     assert 0 < held == len(team.roster.guests) <= JOBS_A_DAY * GUEST_PASS_MS / DAY_MS
+
+
+async def guest_invite(node):
+    terms = Terms(clock.now_ms() + DAY_MS, None, project=node.services.sharing.scopes_in(node.team)[0])
+    return await node.services.invites.issue(node.team, [], terms)
+
+
+async def test_a_note_to_a_guest_that_has_stopped_is_not_said_to_wait_for_its_machine(node, teammate):
+    await join(node, await guest_invite(node))
+    (guest,) = node.team.roster.guests
+    with node.team.gossiping() as now:
+        node.team.gossip.link_up(guest, now, now)
+        node.team.gossip.link_down(guest)
+    sent = await node.ask(requests.Send("job", "Are you there?"))
+    assert sent["agent"] is None and "job may have ended" in sent["remarks"][0]
+    assert (await node.ask(requests.Send("raj", "Are you there?")))["agent"] == "offline"
+
+
+async def test_muting_does_not_look_up_the_name_of_every_former_guest(node, teammate, monkeypatch):
+    invite, looked_up, label = await guest_invite(node), set(), Team.label
+    for _ in range(3):
+        await join(node, invite)
+    monkeypatch.setattr(Team, "label", lambda team, person: looked_up.add(person) or label(team, person))
+    await node.ask(requests.Mute("raj"))
+    assert [each["person"] for each in await node.ask(requests.ListMuted())] == ["raj"]
+    assert looked_up == {teammate.team.device.person}  # Each look-up goes through all devices.
 
 
 @pytest.mark.parametrize(("waited_s", "stays"), [(CONTEST_S - 1, "ana"), (CONTEST_S, "raj")])
