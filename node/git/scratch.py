@@ -1,10 +1,9 @@
 """Git with an index and an object store of our own, so that nothing is written to the repository."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -22,12 +21,12 @@ _SETTINGS = (
 
 
 class Scratch:
-    def __init__(self, checkout: Checkout, parent: Path) -> None:
+    def __init__(self, checkout: Checkout, parent: Path, cleanup: ExitStack) -> None:
         self.checkout = checkout
-        self.folder: Path | None = None  # Made when git is first run.
         self.settings: tuple[str, ...] = ()  # Beside those above.
         self.lacks_content = False  # A diff has met a file that this partial clone has not fetched.
         self._parent = parent
+        self._cleanup = cleanup
 
     async def run(self, *arguments: str, stdin: bytes = b"", fine: tuple[int, ...] = (0,)) -> bytes:
         root, settings = self.checkout.root, (*OFFLINE, *_SETTINGS, *self.settings)
@@ -48,19 +47,18 @@ class Scratch:
 
     @cached_property
     def _environment(self) -> dict[str, str]:
+        """Make the store, when git is first run."""
         self._parent.mkdir(exist_ok=True)
-        self.folder = Path(tempfile.mkdtemp(dir=self._parent))
-        (self.folder / "info").mkdir()
-        (self.folder / "info/alternates").write_bytes(os.fsencode(self.checkout.repository / "objects"))
-        index = str(self.folder / "index")
-        return {"GIT_OBJECT_DIRECTORY": str(self.folder), "GIT_INDEX_FILE": index, "GIT_LITERAL_PATHSPECS": "1"}
+        # Unlike `rmtree`, this also deletes git's read-only object files on Windows.
+        temporary = tempfile.TemporaryDirectory(dir=self._parent, ignore_cleanup_errors=True)
+        folder = Path(self._cleanup.enter_context(temporary))
+        (folder / "info").mkdir()
+        (folder / "info/alternates").write_bytes(os.fsencode(self.checkout.repository / "objects"))
+        index = str(folder / "index")
+        return {"GIT_OBJECT_DIRECTORY": str(folder), "GIT_INDEX_FILE": index, "GIT_LITERAL_PATHSPECS": "1"}
 
 
 @contextmanager
 def open_scratch(checkout: Checkout, parent: Path) -> Iterator[Scratch]:
-    scratch = Scratch(checkout, parent)
-    try:
-        yield scratch
-    finally:
-        if scratch.folder:
-            shutil.rmtree(scratch.folder, ignore_errors=True)
+    with ExitStack() as cleanup:
+        yield Scratch(checkout, parent, cleanup)

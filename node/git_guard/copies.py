@@ -18,9 +18,8 @@ from msgspec.structs import asdict, replace
 from node.base import clock
 from node.base.errors import BrainNetError
 from node.git.checkouts import Checkout
-from node.git.running import git, git_text
+from node.git.running import OFFLINE, git, git_output, git_text
 from node.git.status import Stage, Status
-from node.git_guard.status import must
 
 REFS = "refs/brain-net/rescue/"
 FORMAT = 1
@@ -28,7 +27,12 @@ ID_CHARS = 10
 COPY_MAX = 50_000, 512 * 1024 * 1024  # Files and bytes. What does not fit is left out, and said to be.
 IGNORED_MAX = 2000, 64 * 1024 * 1024  # Lower limits for ignored files, which can mostly be built again.
 
-_SETTINGS = {"core.splitIndex": "false", "core.sparseCheckout": "false", "i18n.commitEncoding": "UTF-8"}
+_SETTINGS = (*OFFLINE, "core.splitIndex=false", "core.sparseCheckout=false", "i18n.commitEncoding=UTF-8")
+_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "brain-net"), ("EMAIL", "rescue@brain-net.invalid"))
+}
 
 
 class File(Struct, frozen=True):
@@ -82,8 +86,8 @@ async def _commit(folder: Path, copy: Copy, files: list[File], left_out: list[st
     listing = await _word(folder, "hash-object", "-w", "--no-filters", "--stdin", stdin=data)
     entries = [f"100644 {listing}\tmanifest.json", *(entry for file in files for entry in _entries(file))]
     with tempfile.TemporaryDirectory(prefix="brain-net-") as scratch:
-        env = _environment(Path(scratch))
-        await must(folder, "update-index", "-z", "--index-info", stdin=os.fsencode("\0".join([*entries, ""])), env=env)
+        env = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), **_IDENTITY}
+        await _word(folder, "update-index", "-z", "--index-info", stdin=os.fsencode("\0".join([*entries, ""])), env=env)
         tree = await _word(folder, "write-tree", env=env)
         copy = replace(copy, id=tree[:ID_CHARS])
         if earlier := await list_copies(folder, copy.id):
@@ -91,14 +95,14 @@ async def _commit(folder: Path, copy: Copy, files: list[File], left_out: list[st
         message = f"brain-net rescue copy\n\n{json.dumps(asdict(copy))}\n".encode()
         parent = ("-p", copy.head) if copy.head else ()
         commit = await _word(folder, "commit-tree", "--no-gpg-sign", *parent, tree, stdin=message, env=env)
-        await must(folder, "update-ref", REFS + copy.id, commit, env=env)
+        await _word(folder, "update-ref", REFS + copy.id, commit, env=env)
     return copy
 
 
 async def list_copies(root: Path, only: str = "") -> list[Copy]:
     """List the copies of all the repository's worktrees, the newest first."""
     copies = []
-    for line in (await must(root, "for-each-ref", "--format=%(contents:body)", REFS + only)).splitlines():
+    for line in (await git_output(root, "for-each-ref", "--format=%(contents:body)", REFS + only)).splitlines():
         try:
             copies.append(Copy(**json.loads(line)))
         except (ValueError, TypeError):
@@ -128,7 +132,9 @@ async def read_copy(root: Path, copy: Copy) -> tuple[list[File], list[str]]:
 
 
 async def delete_copies(root: Path, copies: Sequence[Copy]) -> None:
-    await must(root, "update-ref", "--stdin", stdin="".join(f"delete {REFS}{copy.id}\n" for copy in copies).encode())
+    await git_output(
+        root, "update-ref", "--stdin", stdin="".join(f"delete {REFS}{copy.id}\n" for copy in copies).encode()
+    )
 
 
 def _choose(root: Path, wanted: list[str], ignored: list[str]) -> tuple[dict[str, int], list[str]]:
@@ -160,7 +166,7 @@ async def _store(root: Path, modes: dict[str, int], scratch: Path) -> dict[str, 
             source.write_bytes(os.fsencode(os.readlink(root / path)))
         escaped = os.fsencode(source).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
         lines.append(b'"' + escaped + b'"\n')
-    blobs = await must(root, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=b"".join(lines))
+    blobs = await git_output(root, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=b"".join(lines))
     return dict(zip(modes, blobs.decode().split(), strict=True))
 
 
@@ -170,14 +176,5 @@ def _entries(file: File) -> list[str]:
     return [*entries, f"{mode} {file.blob}\twork/{file.path}"] if file.blob else entries
 
 
-def _environment(scratch: Path) -> dict[str, str]:
-    env = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_CONFIG_COUNT": str(len(_SETTINGS))}
-    for number, (key, value) in enumerate(_SETTINGS.items()):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    for role in ("AUTHOR", "COMMITTER"):
-        env |= {f"GIT_{role}_NAME": "brain-net", f"GIT_{role}_EMAIL": "rescue@brain-net.invalid"}
-    return env
-
-
-async def _word(root: Path, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> str:
-    return (await must(root, *arguments, stdin=stdin, env=env or {})).decode().strip()
+async def _word(root: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
+    return (await git_output(root, *arguments, stdin=stdin, env=env, settings=_SETTINGS)).decode().strip()

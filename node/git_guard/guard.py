@@ -16,6 +16,7 @@ from msgspec import Struct, field
 from node.base import clock
 from node.base.errors import BrainNetError
 from node.git.checkouts import Checkout
+from node.git.status import read_status
 from node.git_guard.claims import Claim, Owners, Writer, claims_against, find_owners, own_claim, within
 from node.git_guard.effects import COMMANDS
 from node.git_guard.hazards import (
@@ -31,7 +32,6 @@ from node.git_guard.hazards import (
     without_aliases,
 )
 from node.git_guard.invocations import Invocation, find_invocations
-from node.git_guard.status import read_status
 from node.projects.service import Projects
 from node.sessions.agents import Agent
 from node.sessions.presence import Presence

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from node.base.errors import BrainNetError
 from node.git.checkouts import Checkout, find_checkout, real_path
 from node.git.running import git_text
-from node.git.status import comparable
+from node.git.status import comparable, read_status
 from node.git_guard.claims import Claim, Owners
 from node.git_guard.copies import Copy, make_copy
 from node.git_guard.effects import COMMANDS, REMOVAL, Effect, FileState, effects_of
 from node.git_guard.invocations import INVOCATIONS_MAX, Invocation, expand_alias
-from node.git_guard.status import cleans_away, reached, read_status, suffix_of
+from node.git_guard.reach import cleans_away, reached, suffix_of
 from node.syntax.paths import relative_path
 from node.syntax.patterns import covers
 from node.syntax.shell import PATTERN, UNKNOWN, plain

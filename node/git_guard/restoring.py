@@ -10,9 +10,9 @@ import trio
 
 from node.base.errors import BrainNetError
 from node.base.files import write_atomically
-from node.git.running import git
+from node.git.running import git, git_output
+from node.git.status import read_status
 from node.git_guard.copies import Copy, File, make_copy, read_copy
-from node.git_guard.status import must, read_status
 
 
 async def restore(root: Path, copy: Copy, only: Sequence[str]) -> tuple[list[str], Copy]:
@@ -60,7 +60,9 @@ def _is_folder(path: Path) -> bool:
 
 
 async def _contents(root: Path, blobs: list[str]) -> dict[str, bytes]:
-    stream = io.BytesIO(await must(root, "cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode()))
+    stream = io.BytesIO(
+        await git_output(root, "cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode())
+    )
     contents = {}
     for blob in blobs:
         header = stream.readline().split()

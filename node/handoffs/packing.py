@@ -11,7 +11,7 @@ from node.base import clock
 from node.base.errors import BrainNetError
 from node.base.text import as_utf8, one_line
 from node.git.scratch import FILE_MAX_BYTES, Scratch, open_scratch
-from node.git.status import FileState, Status, git_status
+from node.git.status import FileState, Status, read_status
 from node.handoffs import screening
 from node.handoffs.evidence import SUBJECT_MAX_CHARS, Commit
 from node.handoffs.screening import lines
@@ -84,8 +84,7 @@ async def pack_work(site: Site, scratch_folder: Path) -> Packed:
 async def _commit_uncommitted(scratch: Scratch, head: str) -> tuple[str, dict[str, str]]:
     """Return a commit of the work tree on top of `head`, and what git cannot put in one."""
     root = scratch.checkout.root
-    if (status := await git_status(root, in_submodules=True)) is None:
-        raise BrainNetError(f"`git status` failed in {root}. See whether it works there.")
+    status = await read_status(root, in_submodules=True)
     if len(status.changes) > UNCOMMITTED_FILES_MAX:
         raise BrainNetError(f"Over {UNCOMMITTED_FILES_MAX} files are uncommitted. {_SHRINK}")
     present, gone, left_out = await trio.to_thread.run_sync(_sort_changes, root, status)

@@ -6,8 +6,8 @@ import trio
 
 from node.base.errors import BrainNetError
 from node.base.text import one_line
-from node.git.running import git, git_text
-from node.git.status import comparable, git_status
+from node.git.running import git_output, git_text
+from node.git.status import comparable, read_status
 from node.memory.cards.card_status import Known
 from node.memory.cards.spaces import View
 from node.memory.recall.briefing import FILES_CONSIDERED_MAX, Briefing
@@ -41,9 +41,7 @@ async def merge_base_with(root: Path, ref: str) -> str:
 
 async def changed_since(root: Path, commit: str) -> list[str]:
     """Return the paths changed since the commit, committed or not. A renamed file is listed under both its names."""
-    committed = await git(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, "HEAD")
-    pending = await git_status(root, in_submodules=True)
-    if committed is None or pending is None:
-        raise BrainNetError("Git could not list the changed files. See whether `git status` works here.")
+    committed = await git_output(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", commit, "HEAD")
+    pending = await read_status(root, in_submodules=True)
     paths = {*map(comparable, committed.split(b"\0")), *map(comparable, pending.changes)}
     return sorted(path for path in paths if path and not path.startswith(".brain/cards/"))

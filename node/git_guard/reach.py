@@ -1,39 +1,20 @@
-"""Ask git what is uncommitted, and which of it a command would reach. No lock is taken."""
+"""Ask git which uncommitted files a command would reach. No lock is taken."""
 
 import glob
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from node.base.errors import BrainNetError
 from node.git.checkouts import real_path
-from node.git.running import git
+from node.git.running import git, git_output
 from node.git.status import FileState, Status, git_status
 from node.git_guard.effects import EVERYTHING, Effect
 from node.syntax.shell import PATTERN, UNKNOWN, plain
 
 PATHSPECS_MAX = 1000  # With more, the command is taken to reach the whole checkout.
-
-
-async def must(folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
-    if (output := await git(folder, *arguments, stdin=stdin, env=env)) is None:
-        raise _failure(arguments[0], folder)
-    return output
-
-
-def _failure(command: str, folder: Path) -> BrainNetError:
-    return BrainNetError(
-        f"`git {command}` failed in {folder}. See whether `git status` works there, and the disk has room."
-    )
-
-
-async def read_status(root: Path) -> Status:
-    if (status := await git_status(root)) is None:
-        raise _failure("status", root)
-    return status
 
 
 async def reached(effect: Effect, folder: Path, status: Status, unstaged: set[str], *, is_lost: bool) -> set[str]:
@@ -70,7 +51,7 @@ async def reached(effect: Effect, folder: Path, status: Status, unstaged: set[st
 async def cleans_away(folder: Path, effect: Effect, nested: Path) -> bool:
     """Whether `git clean` would delete the checkout at this root. Git lists such a one as a folder."""
     paths = _pathspecs(effect.paths, folder)
-    listed = await must(folder, "ls-files", "-z", "--others", *(effect.others or ()), "--", *paths)
+    listed = await git_output(folder, "ls-files", "-z", "--others", *(effect.others or ()), "--", *paths)
     folders = (path for path in os.fsdecode(listed).split("\0") if path.endswith("/"))
     return any(nested.is_relative_to(real_path(folder / path)) for path in folders)
 
