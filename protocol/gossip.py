@@ -8,19 +8,18 @@ After any call, take `events()` and send each peer its `next_frame()` until ther
 Times are wall-clock milliseconds.
 """
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import partial
 
 from protocol import ranges
 from protocol.codec import decode, encode
-from protocol.entries import ENTRY_KINDS, Admission, Entry, Removal
+from protocol.entries import ENTRY_KINDS, Entry
 from protocol.errors import PeerViolation
-from protocol.grants import PASS, read_pass
+from protocol.grants import PASS
 from protocol.keys import DeviceKey
-from protocol.letters import Letter
+from protocol.letters import Letter, credentials_in
 from protocol.limits import (
     ADDRESSES_MAX,
-    BATCH_BYTES,
     GUEST_REFRESH_MS,
     GUEST_SILENCE_MS,
     PING_MS,
@@ -42,6 +41,7 @@ from protocol.messages import (
 )
 from protocol.peer import Peer
 from protocol.presence import DEVICE_LIFETIME_MS, DEVICE_SLOT, Address, DeviceState
+from protocol.pushes import Pushes
 from protocol.records import Record, hash_of
 from protocol.replica import Event, MessageReceived, ReachChanged, Replica
 from protocol.scopes import TEAM_SCOPE, interest_tag, person_scope
@@ -59,6 +59,7 @@ class Gossip:
         self.replica = replica
         self.peers: dict[bytes, Peer] = {}
         self.cloned = False
+        self._pushes = Pushes(replica, self.peers)
         self._software = software
         self._room_tag = room_tag
         self._addresses: tuple[Address, ...] = ()
@@ -90,10 +91,10 @@ class Gossip:
 
     def publish(self, record: Record, now: int) -> None:
         if self.replica.add_record(record, now):
-            self._spread(record.envelope.scope, [record], [], now)
+            self._pushes.spread(record.envelope.scope, [record], [], now)
 
     def publish_entries(self, entries: list[Entry], now: int) -> None:
-        self._spread(TEAM_SCOPE, self.replica.add_entries(entries, now), [], now)
+        self._pushes.spread(TEAM_SCOPE, self.replica.add_entries(entries, now), [], now)
 
     def publish_slot(self, scope: bytes, name: str, body: bytes, lifetime: int, now: int) -> None:
         """Write one of our slots, unless it already says this."""
@@ -140,7 +141,7 @@ class Gossip:
             self.replica.review_members(now)
         peer = self.peers[key] = Peer(key, skew=clock - now, pinged=0, compared=now, knows_guests=knows_guests)
         if own := self.replica.slots.get(TEAM_SCOPE, self.key.public, DEVICE_SLOT):
-            peer.queue(self._push(TEAM_SCOPE, [], [own], now))
+            peer.queue(self._pushes.frame(TEAM_SCOPE, [], [own], now))
         self._links_changed = True
         self._match_scopes(peer, now)
         return peer
@@ -196,7 +197,7 @@ class Gossip:
             return frame
         while peer.owed:
             scope = min(peer.owed, key=lambda scope: scope != TEAM_SCOPE)  # The roster goes before records.
-            if frame := self._repay(peer, scope, now):
+            if frame := self._pushes.next_backlog_frame(peer, scope, now):
                 return frame
         return None
 
@@ -223,13 +224,15 @@ class Gossip:
             case Push() as push:
                 self._take(peer, push, now)
             case Compare(scope, cutoff) as compare:
-                for reply in ranges.answer(compare, partial(self._hashes_for, peer, scope, cutoff=cutoff)):
+                for reply in ranges.answer(compare, partial(self._pushes.hashes_for, peer, scope, cutoff=cutoff)):
                     if isinstance(reply, list):
                         peer.owe(scope, reply)
                     else:
                         peer.queue(encode(reply))
             case Have(scope, cutoff, prefix, theirs):
-                peer.owe(scope, [hash for hash in self._hashes_for(peer, scope, prefix, cutoff) if hash not in theirs])
+                peer.owe(
+                    scope, [hash for hash in self._pushes.hashes_for(peer, scope, prefix, cutoff) if hash not in theirs]
+                )
                 if wanted := tuple(hash for hash in theirs if not self.replica.has(hash)):
                     peer.queue(encode(Want(scope, wanted)))
             case Want(scope, hashes):
@@ -245,7 +248,7 @@ class Gossip:
 
     def take_letter(self, letter: Letter, age: int, now: int) -> None:
         """Take in a letter from a relay's mailbox. `age` is how long it waited there, in milliseconds."""
-        entries, passes = self._credentials_in(letter)
+        entries, passes = credentials_in(letter, self.replica)
         if not self.holds(letter.scope):
             raise PeerViolation("the scope is not shared")
         aged = tuple((raw, own_age + age) for raw, own_age in letter.slots)
@@ -258,28 +261,6 @@ class Gossip:
         self._absorb(letter.scope, records, slots, now, {short(letter.sender)})
 
     # Receiving.
-
-    def _credentials_in(self, letter: Letter) -> tuple[list[Entry], list[Record]]:
-        """Return the entries and the pass that show a letter's sender to be a member or a guest, if we lack any."""
-        roster, grants = self.replica.roster, self.replica.grants
-        if letter.sender in roster.members:
-            return [], []
-        entries = [Entry.verified(raw, roster.team_id) for raw in letter.chain]
-        if not all(isinstance(entry.body, Admission) for entry in entries):
-            raise PeerViolation("the sender is not a member: a chain holds admissions only")
-        if grants.may_contest(letter.sender, roster):
-            records = (Record.verified(raw, roster.team_id) for raw in letter.records)
-            own = (
-                Entry.of(r) for r in records if r.envelope.kind in ENTRY_KINDS and r.envelope.author == letter.sender
-            )
-            entries += (entry for entry in own if isinstance(entry.body, Removal))
-        if letter.guest_pass:
-            guest = read_pass(Record.verified(letter.guest_pass, roster.team_id))
-            if guest.key == letter.sender and grants.trusts(guest, roster.merged(entries)):
-                return entries, [guest.record]
-        elif letter.sender in roster.merged(entries).members:
-            return entries, []
-        raise PeerViolation("the sender is not a member")
 
     def _verified(self, push: Push, now: int) -> tuple[list[Record], list[Slot]]:
         team, replica = self.replica.roster.team_id, self.replica
@@ -296,7 +277,7 @@ class Gossip:
         records = sorted(records, key=lambda record: record.envelope.kind != PASS)  # Before what their guests wrote.
         added += [r for r in records if r.envelope.kind not in ENTRY_KINDS and replica.add_record(r, now)]
         changed = [slot for slot in slots if replica.slots.find(slot.hash) is None and self._take_slot(slot, now)]
-        self._spread(scope, added, changed, now, reached)
+        self._pushes.spread(scope, added, changed, now, reached)
 
     def _take(self, peer: Peer, push: Push, now: int) -> None:
         records, slots = self._verified(push, now)
@@ -341,77 +322,20 @@ class Gossip:
                 self._compare(peer, new, now)
             self.replica.events.append(ReachChanged())
 
-    # Sending.
+    # Comparing.
 
     def _leads(self, peer: Peer) -> bool:
         """Whether we start comparisons with this peer. One repairs both sides, so only the lower key does."""
         return self.key.public < peer.key
 
-    def _filter_for(self, peer: Peer, scope: bytes) -> Callable[[bytes], bool] | None:
-        """Return the test of which hashes a peer may be offered, or None if it may have all of this scope."""
-        replica = self.replica
-        # This comes first, because `knows_guests` is only the peer's own word.
-        if scope == TEAM_SCOPE and (guest := replica.roster.guests.get(peer.key)):
-            return partial(replica.is_for_guests, project=guest.project)
-        if not peer.knows_guests and replica.roster.guests:  # It would drop what they wrote, and ask for it again.
-            return lambda hash: not replica.is_by_a_guest(hash)
-        return None
-
-    def _hashes_for(self, peer: Peer, scope: bytes, prefix: str, cutoff: int) -> list[bytes]:
-        return list(filter(self._filter_for(peer, scope), self.replica.hashes(scope, prefix, cutoff)))
-
     def _compare(self, peer: Peer, scopes: set[bytes], now: int) -> None:
         peer.doubted -= scopes
         cutoff = now + max(0, peer.skew)
         for scope in sorted(scopes, key=lambda scope: (scope != TEAM_SCOPE, scope)):
-            whole = ranges.summarise("", self._hashes_for(peer, scope, "", cutoff))
+            whole = ranges.summarise("", self._pushes.hashes_for(peer, scope, "", cutoff))
             peer.queue(encode(Compare(scope, cutoff, (whole,))))
 
-    def _repay(self, peer: Peer, scope: bytes, now: int) -> bytes | None:
-        hashes, size, may_have = peer.owed[scope], 0, self._filter_for(peer, scope)
-        records: list[bytes] = []
-        slots: list[Slot] = []
-        while hashes and size < BATCH_BYTES:
-            hash = hashes.popleft()
-            if may_have and not may_have(hash):
-                continue
-            if (slot := self.replica.slots.find(hash)) and slot.envelope.scope == scope:
-                slots.append(slot)
-                size += len(slot.raw)
-            elif raw := self.replica.hand_over(scope, hash):
-                records.append(raw)
-                size += len(raw)
-        if not hashes:
-            del peer.owed[scope]
-        return self._push(scope, records, slots, now) if size else None
-
-    def _spread(
-        self, scope: bytes, records: list[Record], slots: list[Slot], now: int, reached: Iterable[bytes] = ()
-    ) -> None:
-        reached, members = set(reached), self.replica.roster.members
-        targets = [
-            peer
-            for peer in self.peers.values()
-            if scope in peer.scopes and peer.key in members and short(peer.key) not in reached
-        ]
-        if not targets or not (records or slots):
-            return
-        raws = [record.raw for record in records]
-        sizes = [*map(len, raws), *(len(slot.raw) for slot in slots)]
-        hashes = [*(record.hash for record in records), *(slot.hash for slot in slots)]
-        is_backlog = len(sizes) > 1 and sum(sizes) > 2 * BATCH_BYTES  # Such as a whole roster.
-        frame = None if is_backlog else self._push(scope, raws, slots, now)
-        for peer in targets:
-            if (allowed := list(filter(self._filter_for(peer, scope), hashes))) == hashes and frame:
-                peer.queue(frame)
-            else:
-                peer.owe(scope, allowed)
-
-    def _push(self, scope: bytes, records: list[bytes], slots: list[Slot], now: int) -> bytes:
-        # List only our own links: the receiver would never hear that a link of an earlier hop was lost.
-        reached = sorted(short(peer.key) for peer in self.peers.values() if scope in peer.scopes)
-        aged = tuple((slot.raw, slot.age(now)) for slot in slots)
-        return encode(Push(scope, tuple(reached), tuple(records), aged))
+    # This device's own state.
 
     def holds(self, scope: bytes) -> bool:
         return scope in (TEAM_SCOPE, self._own_scope) or scope in self._projects
@@ -432,7 +356,7 @@ class Gossip:
         team, revision = self.replica.roster.team_id, max(above + 1, now)
         slot = Slot.sign(self.key, team, scope, name, body, revision=revision, lifetime=lifetime, now=now)
         if self.replica.add_slot(slot, now):
-            self._spread(scope, [], [slot], now)
+            self._pushes.spread(scope, [], [slot], now)
 
 
 def _authors(records: list[Record], slots: list[Slot]) -> set[bytes]:

@@ -9,8 +9,9 @@ from msgspec import Meta
 
 from protocol import notes
 from protocol.codec import Bytes32, Millis, Value, decode, encode
-from protocol.entries import Removal
+from protocol.entries import ENTRY_KINDS, Admission, Entry, Removal
 from protocol.errors import PeerViolation
+from protocol.grants import read_pass
 from protocol.keys import DeviceKey, seal
 from protocol.limits import CHAIN_MAX_ENTRIES
 from protocol.records import Record
@@ -50,3 +51,24 @@ def concerns(record: Record, device: bytes, replica: Replica) -> bool:
     except PeerViolation:
         return False
     return True
+
+
+def credentials_in(letter: Letter, replica: Replica) -> tuple[list[Entry], list[Record]]:
+    """Return the entries and the pass that show a letter's sender to be a member or a guest, if we lack any."""
+    roster, grants = replica.roster, replica.grants
+    if letter.sender in roster.members:
+        return [], []
+    entries = [Entry.verified(raw, roster.team_id) for raw in letter.chain]
+    if not all(isinstance(entry.body, Admission) for entry in entries):
+        raise PeerViolation("the sender is not a member: a chain holds admissions only")
+    if grants.may_contest(letter.sender, roster):
+        records = (Record.verified(raw, roster.team_id) for raw in letter.records)
+        own = (Entry.of(r) for r in records if r.envelope.kind in ENTRY_KINDS and r.envelope.author == letter.sender)
+        entries += (entry for entry in own if isinstance(entry.body, Removal))
+    if letter.guest_pass:
+        guest = read_pass(Record.verified(letter.guest_pass, roster.team_id))
+        if guest.key == letter.sender and grants.trusts(guest, roster.merged(entries)):
+            return entries, [guest.record]
+    elif letter.sender in roster.merged(entries).members:
+        return entries, []
+    raise PeerViolation("the sender is not a member")
