@@ -15,7 +15,7 @@ export const currentFolder = () => folder;
 export const useFolder = (chosen) => (folder = chosen);
 export const start = () => send("start", { method: "GET" });
 
-/** The answer to one request of node/api/requests.py, about the chosen project. */
+/** The answer to one request of node/api/requests/, about the chosen project. */
 export const call = async (name, fields, where) => (await callWithRemarks(name, fields, where)).answer;
 
 /** `{answer, remarks}` */
