@@ -61,7 +61,8 @@ class Snapshot(Struct):
         for path, saved in {path: self.files[path] for path in self.changed(self.files)}.items():
             committed = await git(root, "cat-file", "blob", f"HEAD:{path}") or b""
             now = await trio.to_thread.run_sync(_read, root / path)
-            if not _is_altered(saved.data, now, committed) or await _is_in_a_commit(root, path, saved.data, since_ms):
+            is_altered = await trio.to_thread.run_sync(_is_altered, saved.data, now, committed)
+            if not is_altered or await _is_in_a_commit(root, path, saved.data, since_ms):
                 continue
             damage.altered[path] = saved
             if not os.path.lexists(root / path):
