@@ -12,8 +12,8 @@ from protocol.limits import STREAM_WINDOW_BYTES
 from protocol.relaying import Bye, Packet, ToDevice
 from relay.limits import (
     ALL_QUEUES_MAX_BYTES,
+    BYE_TIMEOUT_S,
     CUTS_QUEUED_MAX,
-    FAREWELL_S,
     OWN_QUEUE_MAX_BYTES,
     PACKET_QUEUE_MAX_BYTES,
     PAIR_QUEUE_MAX_BYTES,
@@ -67,7 +67,7 @@ class Device:
             self.dismissed = True
             self._metrics.count("dismissals", reason)
             self._put(RELAY, encode(Bye(reason)))
-            self.scope.deadline = trio.current_time() + FAREWELL_S
+            self.scope.deadline = trio.current_time() + BYE_TIMEOUT_S
 
     async def write_to(self, wire: Wire) -> None:
         with suppress(ConnectionClosed):

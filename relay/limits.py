@@ -9,7 +9,7 @@ MB = 1024 * 1024
 OPENING_TIMEOUT_S = 10  # For TLS and HTTP.
 LOGIN_TIMEOUT_S = 10
 SILENCE_S = 65  # Devices ping every 20 s.
-FAREWELL_S = 2  # How long a Bye may take to be sent.
+BYE_TIMEOUT_S = 2  # How long a Bye may take to be sent.
 
 STRANGER_MAX_BYTES = 32 * 1024  # The HTTP request and the login together.
 STRANGER_MAX_FRAMES = 16
@@ -27,9 +27,9 @@ ALL_QUEUES_MAX_BYTES = 512 * MB  # Beyond this total, each device's queue holds 
 QUEUED_COST_BYTES = 128  # Added to each queued message, for its bookkeeping.
 CUTS_QUEUED_MAX = 64  # Streams of one pair whose closing waits in the queue.
 
-CHORES_MAX = 256  # What one device may have waiting for the disk, before its socket is left unread.
-CHORES_MAX_BYTES = 4 * MB
-COMMIT_MAX_CHORES = 1024
+JOBS_MAX = 256  # What one device may have waiting for the disk, before its socket is left unread.
+JOBS_MAX_BYTES = 4 * MB
+COMMIT_MAX_JOBS = 1024
 FAILURE_PAUSE_S = 0.5  # After a commit fails, because fetches are tried again at once.
 MAIL_WINDOW = 64  # Sent and not acknowledged.
 MAIL_WINDOW_BYTES = MB  # The letter that crosses this is still sent.
@@ -48,7 +48,7 @@ STORE_RETRY_S = 0.25
 HEARTBEAT_S = 1
 LEASE_MS = 10_000  # The devices of a relay with no heartbeat for this long are logged out. Outlasts the timeout.
 LOG_OUT_MAX_DEVICES = 500  # In one operation, because the store does nothing else meanwhile.
-STORE_BATCH_MAX_CHORES = 64
+STORE_BATCH_MAX_JOBS = 64
 STORE_UNANSWERED_MAX_BYTES = 4 * MB  # With more packets on their way to the store, their senders are not read.
 
 

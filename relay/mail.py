@@ -7,24 +7,24 @@ from typing import TypeVar
 import trio
 
 from protocol.relaying import Ack, Allow, Mail, Post, Posted
-from relay.chores import Chores, Outcome, Work
 from relay.devices import Device
-from relay.limits import CHORES_MAX, CHORES_MAX_BYTES, MAIL_WINDOW, MAIL_WINDOW_BYTES
+from relay.jobs import JobQueue, Outcome, Work
+from relay.limits import JOBS_MAX, JOBS_MAX_BYTES, MAIL_WINDOW, MAIL_WINDOW_BYTES
 from relay.metrics import Metrics
 
 T = TypeVar("T")
 
 
-class Clerk:
+class DeviceMail:
     def __init__(
-        self, device: Device, storage: Chores, metrics: Metrics, announce: Callable[[bytes, bytes], None]
+        self, device: Device, storage: JobQueue, metrics: Metrics, announce: Callable[[bytes, bytes], None]
     ) -> None:
         """`announce` is given the room and the key for which there is new mail."""
         self._device = device
         self._storage = storage
         self._metrics = metrics
         self._announce = announce
-        self._chores = self._chore_bytes = 0
+        self._jobs = self._job_bytes = 0
         self._reader = trio.lowlevel.ParkingLot()
         self._unacknowledged: dict[int, int] = {}  # The size of each letter, by its serial.
         self._last_sent = 0
@@ -34,7 +34,7 @@ class Clerk:
 
     async def take(self, message: Post | Ack | Allow, size: int) -> None:
         """Queue a message's work for the database. Waits only while this device has too much queued there."""
-        while self._chores >= CHORES_MAX or self._chore_bytes >= CHORES_MAX_BYTES:
+        while self._jobs >= JOBS_MAX or self._job_bytes >= JOBS_MAX_BYTES:
             await self._reader.park()
         room, key = self._device.room, self._device.key
         match message:
@@ -62,13 +62,13 @@ class Clerk:
 
     def _submit(self, size: int, work: Work[T], then: Callable[[T | None], None]) -> None:
         def done(result: T | None) -> None:
-            self._chores -= 1
-            self._chore_bytes -= size
+            self._jobs -= 1
+            self._job_bytes -= size
             self._reader.unpark()
             then(result)
 
-        self._chores += 1
-        self._chore_bytes += size
+        self._jobs += 1
+        self._job_bytes += size
         self._storage.submit(work, done)
 
     def _posted(self, post: Post, outcome: Outcome | None) -> None:

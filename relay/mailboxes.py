@@ -7,7 +7,7 @@ import apsw
 
 from protocol.limits import MAIL_LIFETIME_MS
 from protocol.relaying import Allow, Mail, Post
-from relay.chores import Outcome
+from relay.jobs import Outcome
 from relay.limits import LIST_LIFETIME_MS, ROW_COST_BYTES, SWEEP_MAX_ROWS, Limits
 from relay.quotas import ALL_MAIL, Quotas, cost_of, list_quotas, mail_quotas
 

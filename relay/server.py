@@ -17,7 +17,7 @@ from websockets.trio.server import serve
 from relay.admission import Admission
 from relay.database import FILE, locked_folder
 from relay.errors import RelayError, ungrouped
-from relay.limits import FAREWELL_S, MESSAGE_MAX_BYTES, OPENING_TIMEOUT_S, UNREAD_MAX_FRAMES, Limits
+from relay.limits import BYE_TIMEOUT_S, MESSAGE_MAX_BYTES, OPENING_TIMEOUT_S, UNREAD_MAX_FRAMES, Limits
 from relay.metrics import Metrics
 from relay.rooms import Rooms
 from relay.service import Backend, Service
@@ -115,7 +115,7 @@ async def _serve(
         server_header=None,
         open_timeout=OPENING_TIMEOUT_S,
         ping_interval=None,
-        close_timeout=FAREWELL_S,
+        close_timeout=BYE_TIMEOUT_S,
         max_size=MESSAGE_MAX_BYTES,
         max_queue=UNREAD_MAX_FRAMES,
         create_connection=cast(type[Wire], connect),
@@ -128,11 +128,11 @@ async def _serve(
             on_listening(url)
             await anext(signals)
             service.closing = True
-            with trio.move_on_after(FAREWELL_S):
+            with trio.move_on_after(BYE_TIMEOUT_S):
                 if service.backend:
                     await service.backend.storage.flush()
             service.dismiss_everyone()
-            with trio.move_on_after(FAREWELL_S):
+            with trio.move_on_after(BYE_TIMEOUT_S):
                 await server.aclose(close_connections=False)
             nursery.cancel_scope.cancel()
     log.info("stopped")

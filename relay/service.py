@@ -17,11 +17,11 @@ from protocol.errors import PeerViolation
 from protocol.limits import RELAY_VERSIONS
 from protocol.relaying import ROOMS_PATH, Ack, Allow, Bye, Challenge, Login, Packet, Post, read_as_relay
 from relay.admission import Admission
-from relay.chores import Chores
 from relay.devices import Device
 from relay.errors import RelayError
-from relay.limits import FAREWELL_S, LOGIN_TIMEOUT_S, Limits
-from relay.mail import Clerk
+from relay.jobs import JobQueue
+from relay.limits import BYE_TIMEOUT_S, LOGIN_TIMEOUT_S, Limits
+from relay.mail import DeviceMail
 from relay.metrics import Metrics
 from relay.rooms import Rooms
 from relay.wire import Wire
@@ -37,7 +37,7 @@ class Backend:
     """Where presence and mail are kept. A device uses one backend for the whole of its connection."""
 
     rooms: Rooms
-    storage: Chores
+    storage: JobQueue
 
 
 class Service:
@@ -93,7 +93,7 @@ class Service:
         outcome = await self._log_in(wire, backend) if backend else Bye("shutdown")
         if isinstance(outcome, Bye):
             self._metrics.count("logins", outcome.reason)
-            with trio.move_on_after(FAREWELL_S):
+            with trio.move_on_after(BYE_TIMEOUT_S):
                 await wire.send(encode(outcome))
                 await wire.aclose()
             return
@@ -102,13 +102,13 @@ class Service:
         self._metrics.count("logins", "ready")
         wire.stream.logged_in = True
         try:
-            clerk = Clerk(device, backend.storage, self._metrics, rooms.announce_mail)
-            clerk.deliver()
+            mail = DeviceMail(device, backend.storage, self._metrics, rooms.announce_mail)
+            mail.deliver()
             with device.scope:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(device.write_to, wire)
                     with suppress(ConnectionClosed):
-                        await self._read(wire, device, rooms, clerk)
+                        await self._read(wire, device, rooms, mail)
                     nursery.cancel_scope.cancel()
         finally:
             device.dismissed = True
@@ -138,7 +138,7 @@ class Service:
         reason = await backend.rooms.enter(device, backend.storage.epoch, began)
         return Bye(reason) if reason else device
 
-    async def _read(self, wire: Wire, device: Device, rooms: Rooms, clerk: Clerk) -> None:
+    async def _read(self, wire: Wire, device: Device, rooms: Rooms, mail: DeviceMail) -> None:
         while True:
             data = await wire.recv()
             if device.dismissed:
@@ -148,7 +148,7 @@ class Service:
                     case Packet() as packet:
                         await rooms.forward(device, packet)
                     case Post() | Ack() | Allow() as message:
-                        await clerk.take(message, len(data))
+                        await mail.take(message, len(data))
                     case Login():
                         raise PeerViolation("a second login")
             except PeerViolation:

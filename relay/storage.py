@@ -9,16 +9,16 @@ from typing import Any
 import apsw
 import trio
 
-from relay.chores import Chores, Work
 from relay.database import DAMAGE, open_database, set_aside
-from relay.limits import COMMIT_MAX_CHORES, FAILURE_PAUSE_S, Limits
+from relay.jobs import JobQueue, Work
+from relay.limits import COMMIT_MAX_JOBS, FAILURE_PAUSE_S, Limits
 from relay.mailboxes import Mailboxes
 from relay.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
 
-class Storage(Chores):
+class Storage(JobQueue):
     def __init__(self, folder: Path, limits: Limits, metrics: Metrics) -> None:
         super().__init__(metrics)
         self._folder = folder
@@ -28,7 +28,7 @@ class Storage(Chores):
 
     async def run(self, on_new_epoch: Callable[[], None]) -> None:
         while True:
-            batch = await self._next_batch(COMMIT_MAX_CHORES)
+            batch = await self._next_batch(COMMIT_MAX_JOBS)
             results: list[Any] = [None] * len(batch)
             try:
                 results = await trio.to_thread.run_sync(self._commit, [work for work, _ in batch])

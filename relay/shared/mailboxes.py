@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from protocol.limits import MAIL_LIFETIME_MS
 from protocol.relaying import Allow, Mail, Post
-from relay.chores import Outcome
+from relay.jobs import Outcome
 from relay.limits import LIST_LIFETIME_MS, SWEEP_MAX_ROWS, Limits
 from relay.mailboxes import KeptLetter, KeptList, split_keys
 from relay.quotas import ALL_MAIL, Quotas, cost_of, list_quotas, mail_quotas

@@ -21,7 +21,7 @@ from relay.shared.outbox import Outbox
 
 
 @dataclass(slots=True)
-class _Applicant:
+class _PendingLogin:
     """A device whose login the store has yet to decide."""
 
     device: Device
@@ -36,7 +36,7 @@ class SharedRooms(Rooms):
         self._dataset = dataset
         self._relay = relay
         self._is_closed = False
-        self._applicants: dict[bytes, _Applicant] = {}  # By login.
+        self._pending: dict[bytes, _PendingLogin] = {}  # By login.
         self._logins: dict[Device, bytes] = {}
         self._elsewhere: dict[bytes, dict[bytes, bytes]] = {}  # The logins at other relays, by room and key.
 
@@ -47,11 +47,11 @@ class SharedRooms(Rooms):
         if self._is_closed:
             return "shutdown"
         login, most = new_login_id(self._relay), (self._limits.max_rooms, self._limits.max_devices)
-        applicant = self._applicants[login] = _Applicant(device)
+        pending = self._pending[login] = _PendingLogin(device)
         self.outbox.add(self._dataset.run(bool, "enter", device.room, device.key, login, began, *most))
         with trio.CancelScope(shield=True):  # Or the device could be admitted after it has left. `close` ends this.
-            await applicant.decided.wait()
-        return applicant.refusal
+            await pending.decided.wait()
+        return pending.refusal
 
     def leave(self, device: Device) -> None:
         if (login := self._logins.get(device)) and not self._is_closed:
@@ -72,8 +72,8 @@ class SharedRooms(Rooms):
     def close(self) -> None:
         """Notices may be lost from now on, so every device must log in again. That ends all of their streams."""
         self._is_closed = True
-        for applicant in self._applicants.values():
-            applicant.decided.set()
+        for pending in self._pending.values():
+            pending.decided.set()
         for device in self.devices():
             device.dismiss("shutdown")
 
@@ -93,17 +93,17 @@ class SharedRooms(Rooms):
                 self._take_packet(notice)
 
     def _take_decision(self, notice: Notice) -> None:
-        applicant = self._applicants.pop(notice.login)
+        pending = self._pending.pop(notice.login)
         if notice.kind is Kind.ENTERED:
             # The store may still list a device that has just left this relay.
             others = {key: login for key, login in MEMBER.iter_unpack(notice.body) if not login.startswith(self._relay)}
-            self._admit(applicant.device, self._dataset.epoch, others)
+            self._admit(pending.device, self._dataset.epoch, others)
             self._elsewhere[notice.room] = others
-            self._logins[applicant.device] = notice.login
-            applicant.refusal = None
+            self._logins[pending.device] = notice.login
+            pending.refusal = None
         else:
-            applicant.refusal = notice.body.decode()
-        applicant.decided.set()
+            pending.refusal = notice.body.decode()
+        pending.decided.set()
 
     def _take_packet(self, notice: Notice) -> None:
         senders_login, packet = notice.body[:LOGIN_BYTES], read_as_relay(notice.body[LOGIN_BYTES:])

@@ -6,8 +6,8 @@ from typing import Any
 
 import trio
 
-from relay.chores import Chores
-from relay.limits import HEARTBEAT_S, STORE_BATCH_MAX_CHORES, Limits
+from relay.jobs import JobQueue
+from relay.limits import HEARTBEAT_S, STORE_BATCH_MAX_JOBS, Limits
 from relay.metrics import Metrics
 from relay.shared.connection import StoreFull
 from relay.shared.dataset import Dataset
@@ -16,7 +16,7 @@ from relay.shared.mailboxes import SharedMailboxes
 log = logging.getLogger(__name__)
 
 
-class SharedStorage(Chores):
+class SharedStorage(JobQueue):
     def __init__(self, dataset: Dataset, relay: bytes, limits: Limits, metrics: Metrics) -> None:
         super().__init__(metrics)
         self.epoch = dataset.epoch
@@ -29,7 +29,7 @@ class SharedStorage(Chores):
         while True:
             batch = []
             with trio.move_on_after(HEARTBEAT_S):  # An empty batch checks the connection and updates `stored_bytes`.
-                batch = await self._next_batch(STORE_BATCH_MAX_CHORES)
+                batch = await self._next_batch(STORE_BATCH_MAX_JOBS)
             now = await self._connection.time_us() // 1000
             replies = [work(self._mailboxes, now) for work, _ in batch]
             stored_bytes = self._mailboxes.stored_bytes()

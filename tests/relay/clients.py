@@ -50,7 +50,7 @@ class Client:
         return self.receive(Posted).outcome
 
     def drain(self):
-        """All that is on its way. A post is answered after earlier chores; twice, for the fetches that they start."""
+        """All that is on its way. A post is answered after earlier jobs; twice, for the fetches that they start."""
         messages = []
         for _ in range(2):
             self.send(Post(NOBODY, bytes(16), b""))

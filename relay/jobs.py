@@ -29,10 +29,10 @@ class AnyMailboxes(Protocol):
 
 
 Work = Callable[[AnyMailboxes, int], Answer[T]]  # Given the time in milliseconds.
-Chore = tuple[Work[Any], Callable[[Any], None]]
+Job = tuple[Work[Any], Callable[[Any], None]]
 
 
-class Chores:
+class JobQueue:
     """A subclass takes batches from the queue and does them."""
 
     epoch: bytes
@@ -40,12 +40,12 @@ class Chores:
     def __init__(self, metrics: Metrics) -> None:
         self.stored_bytes = 0
         self._metrics = metrics
-        self._chores: deque[Chore] = deque()
+        self._jobs: deque[Job] = deque()
         self._worker = trio.lowlevel.ParkingLot()
 
     def submit(self, work: Work[T], then: Callable[[T | None], None]) -> None:
         """`then` runs on the event loop, with None if the work failed. Callers bound what they submit."""
-        self._chores.append((work, then))
+        self._jobs.append((work, then))
         self._worker.unpark()
 
     async def flush(self) -> None:
@@ -58,10 +58,10 @@ class Chores:
             self._sweep()
             await trio.sleep(SWEEP_S)
 
-    async def _next_batch(self, most: int) -> list[Chore]:
-        if not self._chores:
+    async def _next_batch(self, most: int) -> list[Job]:
+        if not self._jobs:
             await self._worker.park()
-        return [self._chores.popleft() for _ in range(min(len(self._chores), most))]
+        return [self._jobs.popleft() for _ in range(min(len(self._jobs), most))]
 
     def _sweep(self) -> None:
         self.submit(lambda boxes, now: boxes.expire(now), self._swept)
