@@ -58,9 +58,9 @@ class CardExchange:
             for each in route.team.gossip.replica.storage.records_with_id(route.scope, record_id(id))
         )
 
-    def bury(self, space: str, tombstone: Card, origin: Origin) -> None:
+    def add_tombstone(self, space: str, tombstone: Card, origin: Origin) -> None:
         """Forget a card, and publish that if we published it. Its records in scopes that we have left go too."""
-        self._cards.bury(space, tombstone, origin)
+        self._cards.add_tombstone(space, tombstone, origin)
         self._db.scrub_soon()
         id, routes = record_id(tombstone.id), self._routes()
         sql = "SELECT hash, team, scope FROM records WHERE id = ? AND kind = ?"
@@ -186,14 +186,14 @@ class CardExchange:
         (card, has_file), person = _card_in(envelope), team.person_of(envelope.author)
         origin = Origin(person, team.label(person), envelope.author == team.key.public, has_file)
         held = self._cards.live(space, card.id)
-        is_buried = held is not None and held.card.kind == FORGOTTEN
+        is_forgotten = held is not None and held.card.kind == FORGOTTEN
         if is_deleted or card.kind == FORGOTTEN:
             signer = held.origin if held and held.origin else origin
-            if not is_buried and (signer.person == person or team.wire_person(person) in team.roster.ever_admins):
+            if not is_forgotten and (signer.person == person or team.wire_person(person) in team.roster.ever_admins):
                 # Whoever published a card takes its tombstone to the same places, such as their other teams.
                 origin = Origin(person, origin.name, origin.is_own or signer.is_own)
-                self.bury(space, tombstone_of(card, clock.now_ms()), origin)
-            elif is_buried:  # If gossip has kept the card, this tombstone is void, whichever of the two came first.
+                self.add_tombstone(space, tombstone_of(card, clock.now_ms()), origin)
+            elif is_forgotten:  # If gossip has kept the card, this tombstone is void, whichever of the two came first.
                 for kept in team.gossip.replica.storage.records_with_id(envelope.scope, envelope.id):
                     if kept.envelope.kind == CARD:
                         self.take(team, kept)
@@ -201,7 +201,7 @@ class CardExchange:
             self._cards.add_live(space, _masked(card), origin)
             if envelope.author not in team.roster.members:  # It may be by a guest that is gone.
                 self._audience_changed.fire()
-        elif is_buried and self._is_void(team, record, held):
+        elif is_forgotten and self._is_void(team, record, held):
             card = _masked(card)
             self._cards.drop("row = ?", held.row)
             self._card_folders.forget_all()

@@ -65,11 +65,11 @@ class Forgetting(Struct):
         ]
         was_published = bool(self._db.value("SELECT 1 FROM records WHERE id = ?", record_id(stored.card.id)))
         repeats, caveats = self._repeats(view, stored) if with_repeats else [], []
-        paths, was_in_agents_md = self._remove(view, stored, purge=purge), agents_md.strike(root, stored.card.id)
+        paths, was_in_agents_md = self._remove(view, stored, purge=purge), agents_md.remove_card(root, stored.card.id)
         for each in repeats:
             try:
                 paths += self._remove(view, each, purge=purge)
-                was_in_agents_md |= agents_md.strike(root, each.card.id)
+                was_in_agents_md |= agents_md.remove_card(root, each.card.id)
             except BrainNetError as error:
                 caveats.append(f"{each.card.id} has the same text, and stays. {error}")
         revived = [each for each in retired if each not in repeats and self._card_status.is_current(view, each)]
@@ -100,7 +100,7 @@ class Forgetting(Struct):
     def _remove(self, view: View, stored: Stored, *, purge: bool) -> list[Path]:
         """Return the files that were deleted."""
         card, space, root = stored.card, stored.space, view.place.checkout.root
-        tombstone = card if card.kind == FORGOTTEN else self._bury(view, stored)
+        tombstone = card if card.kind == FORGOTTEN else self._add_tombstone(view, stored)
         if purge:
             self._drop_copy(space, card.id)
         paths = self._card_folders.remove(space, root, card.id)
@@ -116,7 +116,7 @@ class Forgetting(Struct):
             return NO_RIGHT.format(id=stored.card.id)
         return ""
 
-    async def sweep(self) -> None:
+    async def delete_left_over_files(self) -> None:
         """When a teammate forgets a card of ours, delete its untracked files. Tracked ones are only reported."""
         while True:
             for space, id, raw_root in self._db.rows(
@@ -129,9 +129,9 @@ class Forgetting(Struct):
                     paths = map(str, self._card_folders.paths_of(space, root, id))
                     if await git(root, "--literal-pathspecs", "ls-files", "--", *paths) == b"":
                         self._card_folders.remove(space, root, id)
-            await self._cards.buried.wait()
+            await self._cards.tombstone_added.wait()
 
-    def _bury(self, view: View, stored: Stored) -> Card:
+    def _add_tombstone(self, view: View, stored: Stored) -> Card:
         card, space, name = stored.card, stored.space, self._presence.own_name(view.place.project)
         self._require_right(view, stored, name)
         status = self._card_status.status(view, stored)[0]
@@ -141,7 +141,7 @@ class Forgetting(Struct):
         copy = msgspec.json.encode(structs.replace(card, ended="" if status == CURRENT else status, details=details))
         with self._db.transaction():
             self._db.run("REPLACE INTO forgotten_cards VALUES (?, ?, ?, ?)", space, card.id, copy, clock.now_ms())
-            self._exchange.bury(space, tombstone, Origin(ME, name, is_own=True))
+            self._exchange.add_tombstone(space, tombstone, Origin(ME, name, is_own=True))
         return tombstone
 
     def undo(self, view: View, written: str) -> Card:

@@ -57,7 +57,7 @@ class Memory:
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
             services = self.card_folders, self.exchange, self.search, self.restore_points
-            for task in (self.forgetting.sweep, *(each.run for each in services)):
+            for task in (self.forgetting.delete_left_over_files, *(each.run for each in services)):
                 nursery.start_soon(supervise, task)
 
     def tidy(self) -> None:

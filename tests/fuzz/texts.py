@@ -11,7 +11,7 @@ from node.base.masking import mask_secrets
 from node.git_guard.invocations import find_invocations
 from node.memory.cards.checking import checked
 from node.memory.importers import history, sources
-from node.memory.importers.haul import Haul
+from node.memory.importers.collected import Collected
 from node.syntax.blocks import blocks_at, spans
 from node.syntax.languages.catalogue import LANGUAGES
 from node.syntax.powershell import as_posix_script
@@ -60,12 +60,12 @@ def imports(data):
     with tempfile.TemporaryDirectory() as root, suppress(BrainNetError):
         (path := Path(root, name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-        trio.run(trio.to_thread.run_sync, _read_import, path, Haul(Path(root)))
+        trio.run(trio.to_thread.run_sync, _read_import, path, Collected(Path(root)))
 
 
-def _read_import(path, haul):
-    sources.read_all(path, frozenset({"app"}), haul)
-    for each in history.prepare(haul, "example.test/app"):
+def _read_import(path, collected):
+    sources.read_all(path, frozenset({"app"}), collected)
+    for each in history.prepare(collected, "example.test/app"):
         assert checked(each.item.card)[0].text or each.item.is_ours
 
 

@@ -9,7 +9,7 @@ import trio
 
 from node.base.errors import BrainNetError
 from node.memory.importers import history, json_values, sources
-from node.memory.importers.haul import Haul
+from node.memory.importers.collected import Collected
 from tests.memory.test_importing import assert_reasons, bring, held, put
 
 SHAPES = {
@@ -67,14 +67,12 @@ async def test_a_file_of_the_wrong_kind_is_refused_by_its_start(node, tmp_path, 
 )
 async def test_reading_takes_much_less_memory_than_the_file(tmp_path, monkeypatch, shape, key):
     monkeypatch.setattr(json_values, "VALUE_MAX_CHARS", 20_000)
-    path, haul = (
-        put(tmp_path / "a", SHAPES[shape]([{"id": n, key: "word " * 1000} for n in range(600)])),
-        Haul(tmp_path),
-    )
+    path = put(tmp_path / "a", SHAPES[shape]([{"id": n, key: "word " * 1000} for n in range(600)]))
+    collected = Collected(tmp_path)
 
     def read():
-        sources.read_all(path, frozenset(), haul)
-        return len(history.prepare(haul, "app"))
+        sources.read_all(path, frozenset(), collected)
+        return len(history.prepare(collected, "app"))
 
     tracemalloc.start()
     try:

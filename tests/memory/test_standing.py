@@ -188,7 +188,9 @@ async def test_a_tombstone_without_the_right_is_void_also_where_the_card_came_fi
     id = await save(node, "Retry twice")
     await meet(node, teammate)
     memory, space = teammate.services.memory, project_space(await teammate.project())
-    memory.exchange.bury(space, tombstone_of(memory.cards.live(space, id).card, 1), Origin(ME, "raj", is_own=True))
+    memory.exchange.add_tombstone(
+        space, tombstone_of(memory.cards.live(space, id).card, 1), Origin(ME, "raj", is_own=True)
+    )
     await meet(node, teammate)
     assert list(await listed(teammate)) == list(await listed(node)) == [id]
 

@@ -135,7 +135,7 @@ class MemoryAnswers(Struct):
     async def forget(self, call: Call, request: requests.ForgetCard) -> replies.Forgot:
         gone = self.memory.forgetting.forget(await call.required_view(), request.id, purge=request.purge)
         if request.purge:
-            await self.memory.restore_points.strike_forgotten()
+            await self.memory.restore_points.remove_forgotten()
         call.remarks += filter(None, [gone.caveat])
         return replies.Forgot(
             id=gone.id, files=gone.files, purged=request.purge, agents_md=gone.was_in_agents_md, revived=gone.revived

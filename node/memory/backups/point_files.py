@@ -26,7 +26,7 @@ class Header(Struct, frozen=True):
     reason: str
     cards: int
     state: str  # Equal for two points that were taken of the same memory.
-    struck: str  # Stands for the forgotten cards that it is known to lack.
+    struck: str  # A summary of the ids of the forgotten cards that have been removed from this point.
 
 
 class Line(Struct, frozen=True):
@@ -93,7 +93,7 @@ def read_lines(point: Point) -> Iterator[Line]:
         raise BrainNetError(f"The restore point {point.id} is damaged: {error}. Use another.") from None
 
 
-def strike(point: Point, ids: Container[str], struck: str) -> None:
+def remove_cards(point: Point, ids: Container[str], struck: str) -> None:
     """Write a point again without these cards. A damaged one is deleted, because it may still hold them."""
 
     def kept() -> Iterator[Line]:

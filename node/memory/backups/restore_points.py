@@ -53,7 +53,7 @@ class RestorePoints:
         await trio.sleep(CHECK_S)
         while True:
             try:
-                await self.strike_forgotten()
+                await self.remove_forgotten()
                 await self.take_if_due()
             except OSError as error:
                 log.warning("the restore points could not be written: %s", error)
@@ -102,13 +102,13 @@ class RestorePoints:
                 writer.discard()
             await trio.to_thread.run_sync(_prune, self.folder)
 
-    async def strike_forgotten(self) -> None:
+    async def remove_forgotten(self) -> None:
         async with self._writing:
             points = await self.all()
             struck = _summary(ids := self._forgotten_ids() if points else set())
             for point in points:
                 if point.header.struck != struck:
-                    await trio.to_thread.run_sync(point_files.strike, point, ids, struck)
+                    await trio.to_thread.run_sync(point_files.remove_cards, point, ids, struck)
 
     def _forgotten_ids(self) -> set[str]:
         sql = "SELECT id FROM cards WHERE kind = ? AND id NOT IN (SELECT id FROM forgotten_cards)"

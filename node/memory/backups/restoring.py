@@ -39,7 +39,7 @@ class Restoring(Struct):
 
     async def restore(self, view: View, id: str, *, drops_newer: bool) -> tuple[Changes, list[str]]:
         """Bring back what is missing or was forgotten here. `drops_newer` also forgets what was saved here since."""
-        await self._points.strike_forgotten()
+        await self._points.remove_forgotten()
         point = await self._find(id)
         saved = await trio.to_thread.run_sync(lambda: {line.card.id for line in read_lines(point)})
         changes, lines, left = Changes(point.id), read_lines(point), 0

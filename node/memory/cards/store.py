@@ -12,7 +12,7 @@ from unicodedata import normalize
 import msgspec
 from msgspec import Struct
 
-from node.base.signals import Nudge, Pulse
+from node.base.signals import Nudge
 from node.base.slices import give_way
 from node.memory.cards.spaces import View, project_space, scope_of
 from node.memory.search.service import Search
@@ -84,9 +84,8 @@ def anchor_of(pattern: str) -> str:
 
 class Cards:
     def __init__(self, db: Database, search: Search) -> None:
-        self.changed = Pulse()
         self.version = 0  # Goes up with every change.
-        self.buried = Nudge()
+        self.tombstone_added = Nudge()
         self.on_live: list[Callable[[str, Card, Origin], None]] = []
         self._db = db
         self._search = search
@@ -166,7 +165,6 @@ class Cards:
 
     def note_change(self) -> None:
         self.version += 1
-        self.changed.fire()
 
     def live(self, space: str, id: str) -> Stored | None:
         return next(iter(self.live_where("space = ? AND id = ?", space, id)), None)
@@ -213,12 +211,12 @@ class Cards:
             listener(space, card, origin)
         return row
 
-    def bury(self, space: str, tombstone: Card, origin: Origin) -> None:
+    def add_tombstone(self, space: str, tombstone: Card, origin: Origin) -> None:
         """Replace every version of a card with its tombstone, including the versions that were read from files."""
         row = self.add_live(space, tombstone, origin)
         sql = "UPDATE card_files SET card = ?, problem = iif(forgets, NULL, ?) WHERE space = ? AND id = ?"
         self._db.run(sql, row, left_over(tombstone.id), space, tombstone.id)
-        self.buried.fire()
+        self.tombstone_added.fire()
         self.drop("space = ? AND id = ? AND row != ?", space, tombstone.id, row)
 
     def drop(self, condition: str, *values: object) -> None:

@@ -43,7 +43,7 @@ def update(root: Path, rules: list[Card], pitfalls: list[Card]) -> bool:
     return after != before
 
 
-def strike(root: Path, id: str) -> bool:
+def remove_card(root: Path, id: str) -> bool:
     """Remove a card's line from the block, and return whether it was there."""
     path = root / NAME
     if not path.is_file() or path.stat().st_size > FILE_MAX_BYTES or not path.resolve().is_relative_to(root):

@@ -176,14 +176,14 @@ class CardFolders:
         card_folder.folder_stamp, card_folder.looked = folder_stamp, trio.current_time()
 
     def _index(self, card_folder: _CardFolder, name: str, file_stamp: str, card: Card | str) -> None:
-        root, id, row, is_buried = os.fsencode(card_folder.root), None, None, False
+        root, id, row, is_forgotten = os.fsencode(card_folder.root), None, None, False
         former = self._db.column("SELECT card FROM card_files WHERE root = ? AND path = ?", root, name)
         if isinstance(card, Card):
             id, live = card.id, self._cards.live(card_folder.space, card.id)
-            is_buried = live is not None and live.card.kind == FORGOTTEN
-            row = live.row if live and is_buried else self._cards.add_version(card_folder.space, card)
+            is_forgotten = live is not None and live.card.kind == FORGOTTEN
+            row = live.row if live and is_forgotten else self._cards.add_version(card_folder.space, card)
         forgets, problem = (card.kind == FORGOTTEN, None) if isinstance(card, Card) else (False, card)
-        if id and is_buried and not forgets:
+        if id and is_forgotten and not forgets:
             problem = left_over(id)
         sql = "SELECT path FROM card_files WHERE space = ? AND id = ? AND root = ? AND path != ? AND card != ?"
         for other in self._db.column(f"{sql} AND NOT forgets", card_folder.space, id, root, name, row):

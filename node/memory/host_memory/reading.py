@@ -15,7 +15,7 @@ from node.base.text import as_utf8
 from node.memory.files import front_matter
 from node.memory.files.card_folder import FILE_MAX_BYTES
 from node.memory.importers import history, memory_folder, memory_index
-from node.memory.importers.haul import Haul
+from node.memory.importers.collected import Collected
 from node.memory.importers.items import SUPERSEDES, Item, Source
 from node.memory.importers.loose_fields import LooseFields
 from node.memory.importers.plain import NeverStored
@@ -41,19 +41,19 @@ class Reading(Struct, frozen=True):
 
 
 def read_folder(folder: Path, files: dict[str, Stamp], root: Path, project: str) -> Reading:
-    haul, file_of, unreadable = Haul(root), list[str](), set[str]()
+    collected, file_of, unreadable = Collected(root), list[str](), set[str]()
     for name, stamp in files.items():
         changed_ms = max(stamp[0], 0) // 1_000_000 if stamp else 0
         try:
-            _read_file(Source(folder / name, changed_ms // DAY_MS * DAY_MS, frozenset()), haul)
+            _read_file(Source(folder / name, changed_ms // DAY_MS * DAY_MS, frozenset()), collected)
         except NeverStored:
             pass
         except (BrainNetError, OSError, UnicodeError, RecursionError):
             unreadable.add(as_utf8(name))
-        file_of += [as_utf8(name)] * (len(haul.items) - len(file_of))
+        file_of += [as_utf8(name)] * (len(collected.items) - len(file_of))
         if len(file_of) > FACTS_MAX:
             raise BrainNetError(f"It has over {FACTS_MAX} facts. Bring them in with `brain-net import`.")
-    candidates = history.prepare(haul, project)
+    candidates = history.prepare(collected, project)
     facts = [
         Fact(
             each.id,
@@ -68,7 +68,7 @@ def read_folder(folder: Path, files: dict[str, Stamp], root: Path, project: str)
     return Reading(list({fact.id: fact for fact in facts}.values()), unreadable)
 
 
-def _read_file(source: Source, haul: Haul) -> None:
+def _read_file(source: Source, collected: Collected) -> None:
     with source.path.open("rb") as file:
         data = file.read(FILE_MAX_BYTES + 1)
     if len(data) > FILE_MAX_BYTES:
@@ -76,9 +76,9 @@ def _read_file(source: Source, haul: Haul) -> None:
     head, body = front_matter.split(memory_folder.with_prose_quoted(front_matter.read_text(data)))
     fields = LooseFields(head)
     if source.path.name.lower() == memory_index.NAME:
-        memory_index.read(fields, body, source, haul)
+        memory_index.read(fields, body, source, collected)
     elif head or body:
-        haul.add(memory_folder.read(fields, body, source), fields)
+        collected.add(memory_folder.read(fields, body, source), fields)
 
 
 def _is_an_index_line(item: Item) -> bool:

@@ -3,8 +3,8 @@
 from node.base.errors import BrainNetError
 from node.base.text import one_line
 from node.memory.files.fields import Fields
+from node.memory.importers.collected import Collected
 from node.memory.importers.disk_table import DiskTable
-from node.memory.importers.haul import Haul
 from node.memory.importers.items import NO_ID, SUPERSEDED_BY, Item, Source, labelled, paragraphs
 from node.memory.importers.json_values import JsonObject
 from node.memory.importers.loose_fields import LooseFields
@@ -21,7 +21,7 @@ def recognises(fields: Fields) -> bool:
     return fields.get("knowledge") is not None and fields.get("text") is None
 
 
-def read(export: Fields, source: Source, haul: Haul) -> None:
+def read(export: Fields, source: Source, collected: Collected) -> None:
     if (version := export.text("version") or VERSION).removesuffix(".0") != VERSION:
         raise BrainNetError(
             f"It is version {one_line(version, 20)} of brain-mcp's export, and only {VERSION} is known."
@@ -30,7 +30,7 @@ def read(export: Fields, source: Source, haul: Haul) -> None:
         raise BrainNetError("Its `knowledge` is not a list. Export it again.")
     found, keys, projects = DiskTable[tuple[str, Item, LooseFields]](), DiskTable[str](), set()
     for number, value in enumerate(knowledge, 1):
-        with haul.reading(label := f"{source.path.name} item {number}"):
+        with collected.reading(label := f"{source.path.name} item {number}"):
             fields = value.fields() if isinstance(value, JsonObject) else LooseFields(value)
             item = _item(fields, source)
             projects.add(fields.word("project"))
@@ -39,7 +39,7 @@ def read(export: Fields, source: Source, haul: Haul) -> None:
     projects -= set(_EVERYWHERE)
     ours = {each for each in projects if each.replace("\\", "/").rstrip("/").split("/")[-1] in source.project_names}
     for label, item, fields in found:
-        with haul.reading(label):
+        with collected.reading(label):
             project = fields.word("project")
             item.relations = [(relation, key) for relation, id in item.relations if (key := keys.get(id))]
             if ours and project in projects and project not in ours:
@@ -47,7 +47,7 @@ def read(export: Fields, source: Source, haul: Haul) -> None:
             # If we cannot tell which of several projects is this one, its team must see none of them.
             is_here = project in ours or (project in projects and len(projects) == 1)
             item.scope = "project" if is_here else "personal"
-            haul.add(item, fields)
+            collected.add(item, fields)
 
 
 def _item(fields: LooseFields, source: Source) -> Item:

@@ -8,8 +8,8 @@ from msgspec import Struct
 from node.base.errors import BrainNetError
 from node.memory.files.fields import Fields
 from node.memory.files.front_matter import plain_key
+from node.memory.importers.collected import Collected
 from node.memory.importers.disk_table import DiskTable
-from node.memory.importers.haul import Haul
 from node.memory.importers.items import NO_ID, SUPERSEDED_BY, SUPERSEDES, Item, Source, labelled, paragraphs
 from node.memory.importers.json_values import JsonObject
 from node.memory.importers.loose_fields import LooseFields
@@ -36,10 +36,10 @@ def recognises(entry: JsonObject) -> bool:
     return entry.has("decision", *_AMENDS) and not entry.has("text")
 
 
-def read(entries: Iterable[JsonObject], source: Source, haul: Haul) -> None:
+def read(entries: Iterable[JsonObject], source: Source, collected: Collected) -> None:
     records, amendments = DiskTable[_Record](), DiskTable[_Record]()  # The records are in batches by their id.
     for entry in entries:
-        with haul.reading(entry.label):
+        with collected.reading(entry.label):
             fields = entry.fields()
             at, id = fields.date("ts") or source.undated, fields.text("id")
             values = {plain_key(key): value for key, value in entry.value.items()}
@@ -50,7 +50,7 @@ def read(entries: Iterable[JsonObject], source: Source, haul: Haul) -> None:
             else:
                 records.add(record, key=record.key, batch=id)
     for amendment in amendments:  # Applied last, since a merge can put one above its decision.
-        with haul.reading(amendment.label):
+        with collected.reading(amendment.label):
             changes = Fields(amendment.values)
             uid, id = map(changes.text, _AMENDS)
             target = records.get(uid) if uid else _meant(records.batch(id), amendment.device, amendment.written)
@@ -61,10 +61,10 @@ def read(entries: Iterable[JsonObject], source: Source, haul: Haul) -> None:
                 target.amended = amendment.written
             records.add(target, key=target.key, batch=target.id)
     for record in records:
-        with haul.reading(record.label):
+        with collected.reading(record.label):
             fields = LooseFields(record.values)
             fields.get("uid", *_AMENDS)  # They have been used, so they are not reported as unread.
-            haul.add(_item(record, fields, records), fields)
+            collected.add(_item(record, fields, records), fields)
 
 
 def _meant(namesakes: Iterable[_Record], device: str, at: int) -> _Record | None:

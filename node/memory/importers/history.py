@@ -14,8 +14,8 @@ from msgspec import Struct, field, structs
 
 from node.base.slices import give_way_from_thread
 from node.memory.cards import likeness
+from node.memory.importers.collected import Collected
 from node.memory.importers.disk_table import DiskTable
-from node.memory.importers.haul import Haul
 from node.memory.importers.items import CLOSED_BY, CLOSES, LINKS, SUPERSEDED_BY, SUPERSEDES, Alias, Item, unspaced
 from node.memory.search.words import terms
 from protocol.keys import digest
@@ -46,11 +46,11 @@ class _Link(Struct):
     is_seen: bool  # Both are in one scope, so whoever sees the earlier card sees the later one.
 
 
-def prepare(haul: Haul, project: str) -> DiskTable[Candidate]:
+def prepare(collected: Collected, project: str) -> DiskTable[Candidate]:
     """Give the items ids, keeping their numbers. `project` is the importing project's identity."""
-    items = haul.items
+    items = collected.items
     _aim_corrections(items)
-    by_later, by_earlier = _link(haul)
+    by_later, by_earlier = _link(collected)
     candidates, contents = DiskTable[Candidate](), DiskTable[str]()
     for item in items:
         give_way_from_thread()
@@ -80,15 +80,17 @@ def prepare(haul: Haul, project: str) -> DiskTable[Candidate]:
     return candidates
 
 
-def _link(haul: Haul) -> tuple[DiskTable[_Link], DiskTable[_Link]]:
+def _link(collected: Collected) -> tuple[DiskTable[_Link], DiskTable[_Link]]:
     """Return the links in batches by their later item, and those that end an item in batches by that item."""
-    items, by_later, by_earlier = haul.items, DiskTable[_Link](), DiskTable[_Link]()
+    items, by_later, by_earlier = collected.items, DiskTable[_Link](), DiskTable[_Link]()
     for item in items:
         for relation, key in item.relations:
             give_way_from_thread()
             other = items.last_in(item.address(key))
             if other is None and key:
-                haul.remark(f"Its link `{relation} {key}` is left out, as that item is not in this import.", item.label)
+                collected.remark(
+                    f"Its link `{relation} {key}` is left out, as that item is not in this import.", item.label
+                )
             if other is None and relation == SUPERSEDED_BY:
                 item.card = structs.replace(item.card, ended="superseded")
                 items.replace(item.number, item)

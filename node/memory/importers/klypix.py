@@ -11,7 +11,7 @@ from node.base.errors import BrainNetError
 from node.memory.files.fields import Ended, Fields
 from node.memory.files.front_matter import read_text
 from node.memory.importers import items
-from node.memory.importers.haul import Haul
+from node.memory.importers.collected import Collected
 from node.memory.importers.items import NO_ID, Item, Source
 from node.memory.importers.loose_fields import LooseFields
 from protocol.cards import Card
@@ -33,7 +33,7 @@ _RELATIONS = {
 }
 
 
-def read(file: BinaryIO, source: Source, haul: Haul) -> None:
+def read(file: BinaryIO, source: Source, collected: Collected) -> None:
     try:
         archive = zipfile.ZipFile(file)
     except _DAMAGE as error:
@@ -49,11 +49,11 @@ def read(file: BinaryIO, source: Source, haul: Haul) -> None:
     areas, texts = {}, []
     order = dict.fromkeys(canvas.items("order"))
     for id in (id for id in files if id not in order):
-        haul.skip(
+        collected.skip(
             f"{source.path.name} {id}", "It has a file, but the canvas does not name it: it may have been deleted."
         )
     for id in order:
-        with haul.reading(f"{source.path.name} {id}"):
+        with collected.reading(f"{source.path.name} {id}"):
             if id not in files:
                 raise BrainNetError("The canvas names it, but it has no file: it may have been deleted.")
             fields = _unpack(archive, files[id], ITEM_MAX_BYTES)
@@ -64,10 +64,10 @@ def read(file: BinaryIO, source: Source, haul: Haul) -> None:
             else:
                 raise BrainNetError(f"Its type is {fields.word('type')!r}, and only text becomes a card.")
     for id in texts:
-        with haul.reading(f"{source.path.name} {id}"):
+        with collected.reading(f"{source.path.name} {id}"):
             containers = [areas.get(parent, "") for parent in _parents(id, positions)]
             fields = _unpack(archive, files[id], ITEM_MAX_BYTES)
-            haul.add(Item(FORMAT, id, _card(id, fields, containers, source), relations=relations[id]), fields)
+            collected.add(Item(FORMAT, id, _card(id, fields, containers, source), relations=relations[id]), fields)
 
 
 def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo, max_bytes: int) -> LooseFields:

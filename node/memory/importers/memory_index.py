@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from node.base.errors import BrainNetError
 from node.memory.importers import memory_folder
-from node.memory.importers.haul import Haul
+from node.memory.importers.collected import Collected
 from node.memory.importers.items import NO_ID, Item, Source
 from node.memory.importers.loose_fields import LooseFields
 from node.memory.importers.statuses import without_comments
@@ -28,29 +28,31 @@ _POINTER = re.compile(
 )
 
 
-def read(fields: LooseFields, body: str, source: Source, haul: Haul) -> None:
+def read(fields: LooseFields, body: str, source: Source, collected: Collected) -> None:
     """Each top-level bullet or paragraph is a fact. It has no id, so its text identifies it."""
     scope, pointers = memory_folder.scope_of(fields), 0
     created = fields.date("created", "date", "modified") or source.undated
     if without_comments(body) != body:
-        haul.remark("Its HTML comments are left out.", source.path.name)
+        collected.remark("Its HTML comments are left out.", source.path.name)
     for heading, fact in _facts(body):
         if not fact:
-            haul.skip(f"{source.path.name} {heading!r}", "It is a heading with nothing below it. Make it a bullet.")
+            collected.skip(
+                f"{source.path.name} {heading!r}", "It is a heading with nothing below it. Make it a bullet."
+            )
             continue
         pointer = _POINTER.fullmatch(fact) if "\n" not in fact else None
         target = unquote(pointer[1] or pointer[2]) if pointer else ""
         if target and os.path.isfile(source.path.parent / target):
             pointers += 1
             continue
-        with haul.reading(f"{source.path.name} {fact[:40]!r}"):
+        with collected.reading(f"{source.path.name} {fact[:40]!r}"):
             if pointer and not pointer[3].strip(" *_."):
                 raise BrainNetError(f"It only points to {target}, which is not there.")
             text = f"{heading}: {fact}" if heading else fact
             card = Card(NO_ID, "decision", text, created, area=heading[:AREA_MAX_CHARS])
-            haul.add(Item(memory_folder.FORMAT, "", card, scope))
+            collected.add(Item(memory_folder.FORMAT, "", card, scope))
     if pointers:
-        haul.remark(f"Lines that only index the folder's other files are left out: {pointers}.", source.path.name)
+        collected.remark(f"Lines that only index the folder's other files are left out: {pointers}.", source.path.name)
 
 
 def _facts(body: str) -> Iterator[tuple[str, str]]:

@@ -28,8 +28,8 @@ from node.memory.importers import (
     plain,
     record_text,
 )
+from node.memory.importers.collected import Collected
 from node.memory.importers.finding import JSON, MARKDOWN, files_in, reason_to_pass_over
-from node.memory.importers.haul import Haul
 from node.memory.importers.items import Item, Source
 from node.memory.importers.json_values import TOO_DEEP, VALUE_MAX_CHARS, JsonObject, entries_in
 from node.memory.importers.loose_fields import LooseFields
@@ -46,31 +46,31 @@ _FORMATS = (
 )
 
 
-def read_all(path: Path, project_names: frozenset[str], haul: Haul) -> None:
-    reader = _Reader(project_names, haul)
+def read_all(path: Path, project_names: frozenset[str], collected: Collected) -> None:
+    reader = _Reader(project_names, collected)
     if not os.path.isdir(path):
         try:
             reader.read(path)
         except BrainNetError as error:
             raise BrainNetError(f"Nothing was imported from {path}. {error}") from None
-        if path.name.lower() == memory_index.NAME and not (haul.items or haul.skipped):
+        if path.name.lower() == memory_index.NAME and not (collected.items or collected.skipped):
             raise BrainNetError(f"{path} is only the index of a memory folder. Import the folder.")
         return
     for file in files_in(path):
-        with haul.reading(_printable(file.relative_to(path).as_posix())):
+        with collected.reading(_printable(file.relative_to(path).as_posix())):
             if not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(path)):
                 raise BrainNetError("It is a link that leads out of the folder. Import its target by name.")
             if reason := reason_to_pass_over(file):
                 raise BrainNetError(reason)
             reader.read(file)
-    if not (haul.items or haul.skipped):
+    if not (collected.items or collected.skipped):
         raise BrainNetError(f"There is nothing to import in {path}. Name a file or folder of {_FORMATS}.")
 
 
 class _Reader:
-    def __init__(self, project_names: frozenset[str], haul: Haul) -> None:
+    def __init__(self, project_names: frozenset[str], collected: Collected) -> None:
         self._project_names = project_names
-        self._haul = haul
+        self._collected = collected
         self._room = SOURCE_MAX_BYTES
         self._record_keys = RecordKeys()
 
@@ -96,7 +96,7 @@ class _Reader:
     def _read_open(self, file: io.BufferedReader, source: Source) -> None:
         path, magic = source.path, file.peek()
         if magic.startswith(klypix.MAGIC):
-            klypix.read(file, source, self._haul)
+            klypix.read(file, source, self._collected)
             return
         is_utf16 = magic.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         with io.TextIOWrapper(file, "utf-16" if is_utf16 else "utf-8-sig") as text:
@@ -107,9 +107,9 @@ class _Reader:
             is_prose = suffix in (*MARKDOWN, *record_text.MARKUPS) or cursor_rules.recognises(path)
             may_be_json = not start or start.startswith(("[", "<<<<<<<"))
             if start.startswith("{") or suffix in JSON or (may_be_json and not is_prose):
-                _read_json(text, source, self._haul)
+                _read_json(text, source, self._collected)
             elif is_prose or start.startswith(("---", "# ")) or adr.may_be_plain_record(path):
-                with self._haul.reading(_printable(path.name)):
+                with self._collected.reading(_printable(path.name)):
                     self._read_prose(file.read(FILE_MAX_BYTES + 1), source)
             else:
                 raise BrainNetError(f"Its format is not known. Those that can be imported are {_FORMATS}.")
@@ -117,23 +117,23 @@ class _Reader:
     def _read_prose(self, data: bytes, source: Source) -> None:
         if len(data) > FILE_MAX_BYTES:
             raise BrainNetError(f"It is over {FILE_MAX_BYTES} bytes. Split it in several.")
-        haul, path, text = self._haul, source.path, front_matter.read_text(data)
+        collected, path, text = self._collected, source.path, front_matter.read_text(data)
         is_markdown = path.suffix.lower() in MARKDOWN or text.lstrip().startswith(("---\n", "# "))
         if not (is_markdown or cursor_rules.recognises(path)):
             text = record_text.as_markdown(text, path.suffix.lower())
         head, body = front_matter.split(memory_folder.with_prose_quoted(text))
         fields = LooseFields(head)
         if cursor_rules.recognises(path):
-            haul.add(cursor_rules.read(fields, body, source), fields)
+            collected.add(cursor_rules.read(fields, body, source), fields)
         elif path.name.lower() == memory_index.NAME:
-            memory_index.read(fields, body, source, haul)
+            memory_index.read(fields, body, source, collected)
         elif head.get("kind") and not any(map(head.get, ("metadata", "scope", "type", "name", "description"))):
             card = card_files.parse(data, path.name, source.undated)
-            haul.add(Item("brain-net", card.id, card, is_ours=True))
+            collected.add(Item("brain-net", card.id, card, is_ours=True))
         elif adr.recognises(path, head, body):
-            haul.add(*adr.read(head, body, source, self._record_keys))
+            collected.add(*adr.read(head, body, source, self._record_keys))
         elif is_markdown:
-            haul.add(memory_folder.read(fields, body, source), fields)
+            collected.add(memory_folder.read(fields, body, source), fields)
         else:
             raise BrainNetError("It is neither Markdown nor a decision record. Save it as Markdown.")
 
@@ -142,24 +142,24 @@ def _printable(name: str) -> str:
     return name if name.isprintable() else ascii(name)
 
 
-def _read_json(file: TextIO, source: Source, haul: Haul) -> None:
+def _read_json(file: TextIO, source: Source, collected: Collected) -> None:
     entries = entries_in(file, source.path.name)
     if not (opening := _up_to_first_known(entries)):
         return
     if codevira.recognises(opening[-1]):
-        codevira.read(chain(opening, entries), source, haul)
+        codevira.read(chain(opening, entries), source, collected)
         return
     for entry in chain(opening, entries):
-        with haul.reading(entry.label):
+        with collected.reading(entry.label):
             fields = entry.fields()
             if fields.get(FORMAT_KEY):
-                haul.add(_exported_card(entry))
+                collected.add(_exported_card(entry))
             elif brain_mcp.recognises(fields):
-                brain_mcp.read(fields, source, haul)
+                brain_mcp.read(fields, source, collected)
             elif beads.recognises(entry):
-                haul.add(beads.read(fields, source), fields)
+                collected.add(beads.read(fields, source), fields)
             else:
-                haul.add(plain.read(fields, source), fields)
+                collected.add(plain.read(fields, source), fields)
 
 
 def _up_to_first_known(entries: Iterator[JsonObject]) -> list[JsonObject]:

@@ -15,9 +15,9 @@ from node.memory.cards.checking import checked
 from node.memory.cards.spaces import View
 from node.memory.files.own_files import FileNotWritten
 from node.memory.importers import history, sources
+from node.memory.importers.collected import ALREADY_HERE as ALREADY_HERE
+from node.memory.importers.collected import Collected, Skipped
 from node.memory.importers.disk_table import DiskTable
-from node.memory.importers.haul import ALREADY_HERE as ALREADY_HERE
-from node.memory.importers.haul import Haul, Skipped
 from node.memory.importers.history import CONTENT_CHARS, LINEAGE_CHARS, Candidate
 from node.memory.importers.items import CLOSES, LINKS, SUPERSEDES, Alias
 from node.memory.service import Memory
@@ -41,13 +41,13 @@ async def import_path(db: Database, memory: Memory, view: View, path: Path) -> O
 
     def read() -> DiskTable[Candidate]:
         try:
-            sources.read_all(path, frozenset(normalize("NFKC", name).lower() for name in names), haul)
-            return history.prepare(haul, identity)
+            sources.read_all(path, frozenset(normalize("NFKC", name).lower() for name in names), collected)
+            return history.prepare(collected, identity)
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError) as error:
             raise BrainNetError(f"Nothing was imported, as the folder for temporary files failed: {error}.") from None
 
-    haul = Haul(root)
-    run = _Run(db, memory, view, haul, await trio.to_thread.run_sync(read, abandon_on_cancel=True))
+    collected = Collected(root)
+    run = _Run(db, memory, view, collected, await trio.to_thread.run_sync(read, abandon_on_cancel=True))
     await run.in_slices(run.recognise)
     await memory.restore_points.take("before an import")
     await run.in_slices(run.store)
@@ -55,12 +55,14 @@ async def import_path(db: Database, memory: Memory, view: View, path: Path) -> O
 
 
 class _Run:
-    def __init__(self, db: Database, memory: Memory, view: View, haul: Haul, candidates: DiskTable[Candidate]) -> None:
-        self.outcome = Outcome(haul.skipped, haul.masked, haul.remarks())
+    def __init__(
+        self, db: Database, memory: Memory, view: View, collected: Collected, candidates: DiskTable[Candidate]
+    ) -> None:
+        self.outcome = Outcome(collected.skipped, collected.masked, collected.remarks())
         self._db = db
         self._memory = memory
         self._view = view
-        self._haul = haul
+        self._collected = collected
         self._candidates = candidates
 
     async def in_slices(self, step: Callable[[Candidate], None]) -> None:
@@ -73,7 +75,7 @@ class _Run:
                     try:
                         step(each)
                     except BrainNetError as error:
-                        self._haul.skip(each.item.label, str(error))
+                        self._collected.skip(each.item.label, str(error))
                     each = next(waiting, None)
 
     def recognise(self, each: Candidate) -> None:

@@ -40,7 +40,7 @@ class Usage:
                 sql = "INSERT INTO card_uses VALUES (?, ?, ?, ?, ?, ?, ?)"
                 self._db.run(sql, stored.space, stored.card.id, view.place.project.id, *use)
                 if how != BRIEF:
-                    self._warm(stored, now)
+                    self._raise_rank(stored, now)
                 if agent:
                     self.note_believed(agent, stored.space, stored.card)
 
@@ -77,7 +77,7 @@ class Usage:
     def drop_old(self) -> None:
         self._db.run("DELETE FROM card_uses WHERE at < ?", clock.now_ms() - KEPT_MS)
 
-    def _warm(self, stored: Stored, now: int) -> None:
+    def _raise_rank(self, stored: Stored, now: int) -> None:
         """Heat is the logarithm of a sum in which later uses weigh more, so all cards fade alike with no upkeep."""
         heat, fresh = self._db.value("SELECT heat FROM cards WHERE row = ?", stored.row) or 0, now / FADING_MS
         heat = max(heat, fresh) + math.log1p(math.exp(-abs(heat - fresh)))

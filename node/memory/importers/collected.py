@@ -40,7 +40,7 @@ class TooManyItems(BrainNetError):
     pass
 
 
-class Haul:
+class Collected:
     def __init__(self, root: Path) -> None:
         self.items = DiskTable[Item]()  # In batches by their address.
         self.skipped: list[Skipped] = []
