@@ -230,9 +230,8 @@ class Gossip:
                     else:
                         peer.queue(encode(reply))
             case Have(scope, cutoff, prefix, theirs):
-                peer.owe(
-                    scope, [hash for hash in self._pushes.hashes_for(peer, scope, prefix, cutoff) if hash not in theirs]
-                )
+                ours = self._pushes.hashes_for(peer, scope, prefix, cutoff)
+                peer.owe(scope, [hash for hash in ours if hash not in theirs])
                 if wanted := tuple(hash for hash in theirs if not self.replica.has(hash)):
                     peer.queue(encode(Want(scope, wanted)))
             case Want(scope, hashes):

@@ -12,6 +12,7 @@ from node.git.running import git_output, git_text
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
 FETCHED = "refs/brain-net/remotes/"  # Laid out like `refs/remotes/`.
+REFLOG_ENTRIES_MAX = 1000
 
 _FIELDS = ("refname", "objectname", "symref", "upstream", "committerdate:unix", "committername")
 
@@ -64,9 +65,9 @@ async def read_refs(checkout: Checkout, *, with_fetched: bool = False, outdated:
     return Refs(branches, defaults, default and await _as_cloned(checkout, default))
 
 
-async def reflog(checkout: Checkout, name: str, limit: int = 1000) -> list[tuple[str, str]]:
+async def reflog(checkout: Checkout, name: str) -> list[tuple[str, str]]:
     """Each commit that a ref has pointed at, with what moved it there, the newest first."""
-    options = ("-g", f"-{limit}", "--no-show-signature", "--format=%H %gs")
+    options = ("-g", f"-{REFLOG_ENTRIES_MAX}", "--no-show-signature", "--format=%H %gs")
     log = await git_output(checkout.root, "log", *options, name, "--", fine=(0, 128))
     entries = (line.decode(errors="replace").partition(" ") for line in log.splitlines())
     return [(commit, action) for commit, _, action in entries]

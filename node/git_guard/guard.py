@@ -21,14 +21,14 @@ from node.git_guard.claims import Claim, Owners, Writer, claims_against, find_ow
 from node.git_guard.effects import COMMANDS
 from node.git_guard.hazards import (
     Hazard,
+    add_effect,
     checkout_at,
     displaced,
-    grounded,
+    effects_by_folder,
+    in_existing_folders,
     reach_of,
     root_of,
-    strikes,
     takes_only_named_files,
-    weigh,
     without_aliases,
 )
 from node.git_guard.invocations import Invocation, find_invocations
@@ -134,8 +134,9 @@ class GitGuard:
         files = {session: frozenset((*session.written, *session.ownership.just_lost())) for session in sessions}
         others = [Claim(Writer(s), each, files[s]) for s in files if files[s] for each in s.checkouts]
         reach: dict[Checkout, list[str]] = {}
-        for invocation in grounded(await without_aliases(await read_commands(command, folder) if others else [])):
-            for where, effect in strikes(invocation, _roots(others)):
+        invocations = await read_commands(command, folder) if others else []
+        for invocation in in_existing_folders(await without_aliases(invocations)):
+            for where, effect in effects_by_folder(invocation, _roots(others)):
                 if (checkout := checkout_at(str(where))) and await self.setting(checkout) != "off":
                     reach.setdefault(checkout, []).extend(reach_of(invocation, where, effect, checkout.root))
         shared = {checkout: claims for checkout in reach if (claims := within(checkout, others))}
@@ -240,8 +241,8 @@ class GitGuard:
     async def _work_out(self, verdict: Verdict, caller: Writer) -> None:
         hazards, known = dict[Checkout, Hazard](), self._known(caller)
         try:
-            for invocation in grounded(await without_aliases(verdict.invocations)):
-                for folder, effect in strikes(invocation, known):
+            for invocation in in_existing_folders(await without_aliases(verdict.invocations)):
+                for folder, effect in effects_by_folder(invocation, known):
                     checkout = checkout_at(str(folder))
                     if checkout is None or (mode := await self._mode(caller, checkout)) == "off":
                         continue
@@ -249,10 +250,10 @@ class GitGuard:
                     if checkout not in hazards:
                         hazards[checkout] = Hazard(checkout, await self._owners(caller, checkout))
                         verdict.seen |= await trio.to_thread.run_sync(_stamps, self._watched(caller, hazards[checkout]))
-                    await weigh(hazards[checkout], invocation, folder, effect)
+                    await add_effect(hazards[checkout], invocation, folder, effect)
             verdict.hazards = [hazard for hazard in hazards.values() if hazard.swept or hazard.discarded]
             for hazard in hazards.values():
-                if hazard.precious:
+                if hazard.worth_a_copy:
                     await hazard.rescue(self._presence.address(caller.session))
         except (BrainNetError, OSError, StorageError, ValueError) as error:  # A bad path is a ValueError.
             verdict.problem = str(error)
@@ -279,7 +280,7 @@ async def read_commands(command: str, folder: str) -> list[Invocation]:
     if "git" not in command:
         return []
     home = os.path.expanduser("~")  # In a thread, because the longest scripts take a second or two.
-    return await trio.to_thread.run_sync(lambda: grounded(find_invocations(command, folder, home, root_of)))
+    return await trio.to_thread.run_sync(lambda: in_existing_folders(find_invocations(command, folder, home, root_of)))
 
 
 def _roots(claims: list[Claim]) -> set[Path]:
@@ -289,7 +290,7 @@ def _roots(claims: list[Claim]) -> set[Path]:
 def _folders(invocation: Invocation, known: set[Path]) -> set[str]:
     """Return the folders that a command could affect. An alias is assumed to affect the one that it runs in."""
     if invocation.name in COMMANDS or invocation.overwrites:
-        return {str(folder) for folder, _ in strikes(invocation, known)}
+        return {str(folder) for folder, _ in effects_by_folder(invocation, known)}
     return {invocation.folder}
 
 

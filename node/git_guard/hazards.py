@@ -37,7 +37,7 @@ class Hazard(Struct):
     discarded: set[str] = field(default_factory=set)
     discards: list[Invocation] = field(default_factory=list)
     doomed: set[str] = field(default_factory=set)  # All that the script would discard, whoever's it is.
-    precious: set[str] = field(default_factory=set)  # Worth a copy, even where nothing is refused.
+    worth_a_copy: set[str] = field(default_factory=set)  # Saved in a rescue copy, even if nothing is refused.
     unstaged: set[str] = field(default_factory=set)  # Files that earlier commands of the script unstage.
     causes: list[Invocation] = field(default_factory=list)  # The commands that make a rescue copy necessary.
     copy: Copy | None = None
@@ -48,7 +48,7 @@ class Hazard(Struct):
         return "; ".join(map(str, self.discards))
 
     async def rescue(self, address: str) -> None:
-        command, first = "; ".join(map(str, self.causes))[:COMMAND_KEPT_CHARS], sorted(self.precious)
+        command, first = "; ".join(map(str, self.causes))[:COMMAND_KEPT_CHARS], sorted(self.worth_a_copy)
         root, status = self.checkout.root, self.owners.status
         self.copy, self.left_out = await make_copy(root, status, first, self.doomed, command, address)
 
@@ -66,7 +66,7 @@ def root_of(folder: str) -> str:
     return str(checkout.root) if checkout else ""
 
 
-def grounded(invocations: Sequence[Invocation]) -> list[Invocation]:
+def in_existing_folders(invocations: Sequence[Invocation]) -> list[Invocation]:
     """Move each command whose folder does not exist yet to the nearest one above, where git finds its checkout.
 
     Drop the commands that run in a checkout that the script itself makes, which holds nobody's work.
@@ -100,7 +100,7 @@ async def without_aliases(invocations: Sequence[Invocation]) -> list[Invocation]
     return found
 
 
-def strikes(invocation: Invocation, known: Collection[Path] = ()) -> list[tuple[Path, Effect]]:
+def effects_by_folder(invocation: Invocation, known: Collection[Path] = ()) -> list[tuple[Path, Effect]]:
     """Each effect, with the folder that its paths count from. `known` are the roots of checkouts with others' work."""
     found: list[tuple[Path, Effect]] = []
     for effect in effects_of(invocation):
@@ -139,7 +139,7 @@ def _is_named(worktree: Checkout, word: str, folder: Path) -> bool:
 
 def takes_only_named_files(invocation: Invocation) -> bool:
     """Whether it stages or commits files that it names one by one, and nothing else. That is never an accident."""
-    effects = strikes(invocation)
+    effects = effects_by_folder(invocation)
     return bool(effects) and all(
         not (effect.discards or invocation.is_lost) and all(_is_a_plain_file(folder, word) for word in effect.paths)
         for folder, effect in effects
@@ -150,7 +150,7 @@ def _is_a_plain_file(folder: Path, word: str) -> bool:
     return bool(suffix_of(word) or os.path.isabs(word)) and os.path.isfile(folder / word)
 
 
-async def weigh(hazard: Hazard, invocation: Invocation, folder: Path, effect: Effect) -> None:
+async def add_effect(hazard: Hazard, invocation: Invocation, folder: Path, effect: Effect) -> None:
     owners, is_lost = hazard.owners, invocation.is_lost
     if not (owners.theirs or owners.left) or _concludes_a_merge(hazard.checkout, effect):
         return
@@ -163,17 +163,17 @@ async def weigh(hazard: Hazard, invocation: Invocation, folder: Path, effect: Ef
         return
     if effect.discards:
         hazard.doomed |= paths
-        if (precious := hit | paths & owners.left) and invocation not in hazard.causes:
+        if (worth_a_copy := hit | paths & owners.left) and invocation not in hazard.causes:
             hazard.causes.append(invocation)
-        hazard.precious |= precious
-        hit, hits, culprits = set() if effect.puts_back else hit, hazard.discarded, hazard.discards
+        hazard.worth_a_copy |= worth_a_copy
+        hit, hits, commands = set() if effect.puts_back else hit, hazard.discarded, hazard.discards
     else:
         hit -= _named(effect, folder, hazard.checkout.root, hit, is_lost=is_lost)
         hazard.in_reach |= paths
-        hits, culprits = hazard.swept, hazard.sweeps
+        hits, commands = hazard.swept, hazard.sweeps
     hits |= hit
-    if hit and invocation not in culprits:
-        culprits.append(invocation)
+    if hit and invocation not in commands:
+        commands.append(invocation)
 
 
 def reach_of(invocation: Invocation, folder: Path, effect: Effect, root: Path) -> list[str]:

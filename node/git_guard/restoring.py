@@ -24,7 +24,7 @@ async def restore(root: Path, copy: Copy, only: Sequence[str]) -> tuple[list[str
         raise BrainNetError(f"The copy has no {missing[0]}. `brain-net rescue show {copy.id}` lists its files.")
     files = [file for file in files if not only or any(_is_within(file.path, each) for each in only)]
     paths = [file.path for file in files]
-    await trio.to_thread.run_sync(_check_the_way, root, files)
+    await trio.to_thread.run_sync(_refuse_obstacles, root, files)
     contents = await _contents(root, [file.blob for file in files if file.blob])
     before, left_out = await make_copy(root, await read_status(root), paths, (), f"rescue restore {copy.id}", "")
     if unsaved := set(left_out) & set(paths):
@@ -39,9 +39,9 @@ def _is_within(path: str, entry: str) -> bool:
     return entry == "." or path == entry or path.startswith(f"{entry}/")
 
 
-def _check_the_way(root: Path, files: list[File]) -> None:
+def _refuse_obstacles(root: Path, files: list[File]) -> None:
     """Refuse a restore that would write through a link, or over a folder that still holds something."""
-    doomed = {root / file.path for file in files if not file.blob}
+    to_delete = {root / file.path for file in files if not file.blob}
     for file in files:
         path = PurePosixPath(file.path)
         if not (root / path).is_relative_to(root) or {"..", ".git"} & {part.lower() for part in path.parts}:
@@ -51,7 +51,7 @@ def _check_the_way(root: Path, files: list[File]) -> None:
         ]
         if _is_folder(root / path):
             obstacles += (each for each in (root / path).rglob("*") if not _is_folder(each))
-        if file.blob and (obstacle := next((each for each in obstacles if each not in doomed), None)):
+        if file.blob and (obstacle := next((each for each in obstacles if each not in to_delete), None)):
             raise BrainNetError(f"{obstacle} is in the way of {file.path}. Move it aside and try again.")
 
 

@@ -139,7 +139,7 @@ class Attachments:
     # Keeping the records in step with handoffs and devices.
 
     def take(self, team: Team, record: Record) -> None:
-        """Work may arrive after its handoff has closed."""
+        """Look for closed handoffs again whenever work arrives, since it may arrive after its handoff has closed."""
         self._changed.fire()
 
     def card_added(self, space: str, card: Card, origin: Origin) -> None:

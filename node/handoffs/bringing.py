@@ -42,7 +42,7 @@ class Bringing:
         await self.attachments.publish(view.place.project, handoff.id, packed.contents, packed.pack)
 
     async def site_to_attach(self, view: View, handoff: Handoff) -> Site:
-        """The checkout that the person stands in replaces a branch that has been renamed or deleted."""
+        """Where a handoff's work is: its branch or, if that was renamed or deleted, the caller's checkout."""
         if not handoff.is_open:
             raise BrainNetError(f"The handoff {handoff.id} is finished or replaced. Write a new one --with-work.")
         if not handoff.is_own_persons:

@@ -67,7 +67,7 @@ class Handoff(Struct, frozen=True):
 
     @property
     def finishes(self) -> list[Stored]:
-        """The one that counts comes first. There are several only if it was taken twice."""
+        """The cards that finish this handoff, its taker's first. There are several only if it was taken twice."""
         finishes = (each for each in self.steps if each.card.kind == DONE)
         return sorted(finishes, key=lambda each: who(each) != self.taker)
 

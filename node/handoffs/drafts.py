@@ -31,9 +31,7 @@ SESSIONS_MAX = 200  # The latest are considered.
 COMMIT_GRACE_MS = 60_000  # Activity is stored in steps, so a last commit may be later than the last sign of life.
 
 
-class Past(Struct, frozen=True):
-    """A session as it is stored."""
-
+class StoredSession(Struct, frozen=True):
     name: str
     host: str
     project: Project
@@ -61,7 +59,7 @@ class Past(Struct, frozen=True):
 
 
 class Draft(Struct, frozen=True):
-    past: Past
+    past: StoredSession
     remains: Remains | None = None  # None where git could not tell, or not in time.
 
     @property
@@ -93,7 +91,7 @@ class Drafts:
         self._scratch = folder / SCRATCH_FOLDER
         self._examined: dict[str, tuple[object, Draft | None]] = {}  # By session: the inputs, and their draft.
 
-    def pasts(self, project: Project, *, unfinished: bool = False) -> list[Past]:
+    def stored_sessions(self, project: Project, *, unfinished: bool = False) -> list[StoredSession]:
         """List the project's sessions, the latest first. One whose host has just been killed counts as ended."""
         self._agents.end_the_dead()
         rows = self._db.rows(
@@ -104,15 +102,17 @@ class Drafts:
         )  # fmt: skip
         live: dict[str, int] = {session.agent.name: session.active for session in self._sessions.in_project(project)}
         return [
-            Past(name, host, project, intent, tuple(json.loads(files)), live.get(name) or at, end, read_progress(data))
+            StoredSession(
+                name, host, project, intent, tuple(json.loads(files)), live.get(name) or at, end, read_progress(data)
+            )
             for name, host, intent, files, at, end, data in rows
         ]
 
-    def candidates(self, view: View) -> list[Past]:
+    def candidates(self, view: View) -> list[StoredSession]:
         reader = view.agent.name if view.agent else ""
         return [
             past
-            for past in (self.pasts(view.place.project, unfinished=True) if view.spaces else ())
+            for past in (self.stored_sessions(view.place.project, unfinished=True) if view.spaces else ())
             if past.cause and past.name != reader and (past.intent or past.progress.files)
         ]
 
@@ -132,13 +132,13 @@ class Drafts:
                 found += [draft] if draft and not is_delivered else []
         return found
 
-    def _is_plainly_unfinished(self, past: Past) -> bool:
+    def _is_plainly_unfinished(self, past: StoredSession) -> bool:
         """Whether that can be told without asking git."""
         tracked = self._footprints.tracked(past.checkout) if os.path.isdir(past.progress.root) else None
         changes = tracked.footprint.uncommitted() if tracked and tracked.footprint else ()
         return past.cause == "failed" or any(change.path in past.progress.files for change in changes)
 
-    async def examine(self, place: Place, past: Past) -> Draft | None:
+    async def examine(self, place: Place, past: StoredSession) -> Draft | None:
         """Ask git what is left of a session's work. Return None if it is merged or undone, or its checkout is gone."""
         if not os.path.isdir(past.progress.root):
             return None
@@ -158,15 +158,15 @@ class Drafts:
         progress.branch = (remains.branch if remains else "") or progress.branch
         return Draft(replace(past, progress=progress), remains)
 
-    def close(self, past: Past) -> None:
+    def close(self, past: StoredSession) -> None:
         (progress := self._progress(past)).close()
         self._sessions.store_progress(past.name, past.project, progress)
 
-    def give(self, past: Past, taker: str) -> None:
+    def give(self, past: StoredSession, taker: str) -> None:
         (progress := self._progress(past)).taker = taker
         self._sessions.store_progress(past.name, past.project, progress)
 
-    async def _examine_if_changed(self, place: Place, past: Past) -> Draft | None:
+    async def _examine_if_changed(self, place: Place, past: StoredSession) -> Draft | None:
         """Reuse the last result if nothing has changed: every `brain_sync` asks, and git runs about ten times."""
         tracked = self._footprints.tracked(past.checkout) if os.path.isdir(past.progress.root) else None
         if tracked is None or not tracked.rounds.answered:  # Nothing watches it.
@@ -182,7 +182,7 @@ class Drafts:
             self._examined[past.name] = terms, draft
         return draft
 
-    def _progress(self, past: Past) -> Progress:
+    def _progress(self, past: StoredSession) -> Progress:
         """Read the session's progress again, because it may have changed while git ran."""
         sql = "SELECT trail FROM sessions WHERE agent = ? AND project = ?"
         return read_progress(self._db.value(sql, past.name, past.project.id) or b"{}")

@@ -117,7 +117,7 @@ class Plan(Struct):
         return Task(work, waits_for, work.is_open and work.take is not None and self._is_abandoned(view, work.take))
 
     def _is_settled(self, view: View, id: str) -> bool:
-        """A task that has not reached this machine yet is not."""
+        """Whether a task is finished, replaced or forgotten. False for one that has not reached this machine yet."""
         found = self._memory.cards.by_id(view, id)
         if found and found[0].card.kind == FORGOTTEN:
             found = list(self._memory.card_status.standing(view, found[0]).restored) or found

@@ -53,7 +53,7 @@ class Handoffs:
         for past in self.drafts.candidates(view):
             if past.name == name and (draft := await self.drafts.examine(view.place, past)):
                 return draft
-        if any(past.name == name for past in self.drafts.pasts(view.place.project)):
+        if any(past.name == name for past in self.drafts.stored_sessions(view.place.project)):
             raise BrainNetError(
                 f"{name} has no draft: it is still at work, or its work is finished, merged or dropped."
             )

@@ -95,9 +95,8 @@ class Tasks(Struct):
                 raise BrainNetError(f"{task.id} must wait for {', '.join(task.waits_for)}. Take another, or force it.")
             self._cards.record_take(view, task.work)
         card, session = task.work.stored.card, self._session(view)
-        busy = shared_paths(card.files, self._files_in_play(view, [each for each in tasks if each.id != task.id]))[
-            :FILES_NAMED_MAX
-        ]
+        other_tasks = [each for each in tasks if each.id != task.id]
+        busy = shared_paths(card.files, self._files_being_changed(view, other_tasks))[:FILES_NAMED_MAX]
         if session:
             files = [str(view.place.checkout.root / file) for file in card.files]
             self._sessions.declare(
@@ -148,9 +147,9 @@ class Tasks(Struct):
         for task in self._held_by(session):
             self._cards.give_back(_view_of(session), task.work, words)
 
-    def pass_on(self, heir: Session, former: Session) -> None:
+    def pass_on(self, successor: Session, former: Session) -> None:
         for task in self._held_by(former):
-            self._cards.record_take(_view_of(heir), task.work)
+            self._cards.record_take(_view_of(successor), task.work)
 
     def _held_by(self, session: Session) -> list[Task]:
         has_taken = self._db.value("SELECT 1 FROM takes WHERE agent = ?", session.agent.name)
@@ -160,11 +159,13 @@ class Tasks(Struct):
         """Prefer a task whose files nobody is changing. What its own last session left does not count."""
         if view.agent and (held := [task for task in tasks if _is_held(view, task)]):
             return held[0]
-        ready, in_play = [task for task in tasks if task.state == "ready"], self._files_in_play(view, tasks)
-        calm = (task for task in ready if task.left_by or not shared_paths(task.work.stored.card.files, in_play))
-        return next(calm, next(iter(ready), None))
+        ready, being_changed = [task for task in tasks if task.state == "ready"], self._files_being_changed(view, tasks)
+        uncontested = (
+            task for task in ready if task.left_by or not shared_paths(task.work.stored.card.files, being_changed)
+        )
+        return next(uncontested, next(iter(ready), None))
 
-    def _files_in_play(self, view: View, tasks: list[Task]) -> list[str]:
+    def _files_being_changed(self, view: View, tasks: list[Task]) -> list[str]:
         session, peers = self._session(view), self._presence.peer_sessions(view.place.project)
         taken = (task for task in tasks if task.state == "taken")
         return sorted(

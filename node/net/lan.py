@@ -20,23 +20,23 @@ REDIAL_FIRST_S = 0.25
 REDIAL_SOON_S = 2  # While the device was here recently, and is likely to be back.
 REDIAL_LATER_S = 30
 RECENTLY_S = 300
-STRANGE_BEACONS_MAX = 64  # Beacons being dialed at once. They may be of devices that joined while we were away.
-STRANGE_BEACON_TRIES = 3
+DIALED_BEACONS_MAX = 64  # Beacons being dialed at once. They may be of devices that joined while we were away.
+BEACON_TRIES = 3
 RETRY_S = 30  # After listening or discovery has failed.
 
 
 class Lan:
-    def __init__(self, team: Team, links: Links, db: Database, carriers: trio.Nursery) -> None:
-        """Links run in `carriers`, so that they outlast a change of interfaces."""
+    def __init__(self, team: Team, links: Links, db: Database, link_nursery: trio.Nursery) -> None:
+        """Links run in `link_nursery`, so that they outlast a change of interfaces."""
         self.addresses: list[Address] = []
         self.listen_problem: str | None = None
         self.discovery_problem: str | None = None
         self._team = team
         self._links = links
         self._db = db
-        self._carriers = carriers
+        self._link_nursery = link_nursery
         self._hints: dict[bytes, list[Address]] = {}
-        self._strange: set[Beacon] = set()
+        self._dialed_beacons: set[Beacon] = set()
 
     async def run(self, interfaces: Interfaces, fixed_port: int) -> None:
         """Serve on these interfaces until cancelled."""
@@ -75,7 +75,7 @@ class Lan:
     async def _accept(self, listener: trio.SocketListener) -> None:
         while True:
             try:
-                self._carriers.start_soon(self._links.answer, await listener.accept())
+                self._link_nursery.start_soon(self._links.answer, await listener.accept())
             except OSError as error:  # Out of descriptors, most likely.
                 log.warning("cannot accept a connection: %s", error)
                 await trio.sleep(1)
@@ -93,8 +93,8 @@ class Lan:
             known = next((key for key in team.roster.ever_admitted if beacon.is_of_device(team.id, key)), None)
             if known in team.roster.admitted:
                 self._hints[known] = addresses
-            if beacon not in self._strange and len(self._strange) < STRANGE_BEACONS_MAX:
-                self._strange.add(beacon)
+            if beacon not in self._dialed_beacons and len(self._dialed_beacons) < DIALED_BEACONS_MAX:
+                self._dialed_beacons.add(beacon)
                 nursery.start_soon(self._dial_beacon, beacon, interfaces.dialable(addresses))
 
         while True:
@@ -111,14 +111,14 @@ class Lan:
             return beacon.is_of_device(self._team.id, key)
 
         try:
-            for _ in range(STRANGE_BEACON_TRIES):
+            for _ in range(BEACON_TRIES):
                 await self._links.wait_to_dial()
                 if any(map(fits, filter(self._links.is_direct, self._links.live))):
                     return
                 await self._dial(addresses, fits)
                 await trio.sleep(REDIAL_SOON_S)
         finally:
-            self._strange.discard(beacon)
+            self._dialed_beacons.discard(beacon)
 
     async def _dial_members(self, interfaces: Interfaces, nursery: trio.Nursery) -> None:
         tended: set[bytes] = set()
@@ -155,7 +155,7 @@ class Lan:
 
     async def _dial(self, addresses: list[Address], wanted: Callable[[bytes], bool]) -> None:
         if reached := await sockets.dial(addresses, wanted):
-            self._carriers.start_soon(self._greet, reached)
+            self._link_nursery.start_soon(self._greet, reached)
 
     async def _greet(self, reached: sockets.Reached) -> None:
         if self._links.is_direct(reached.key):  # It dialed us meanwhile.

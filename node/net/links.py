@@ -16,7 +16,7 @@ from node.base.signals import Nudge, Pulse
 from node.net.channel import HANDSHAKE_TIMEOUT_S, LINK_ERRORS, Channel
 from node.net.interfaces import IP
 from node.store.database import StorageError
-from node.teams.administration import give_way
+from node.teams.administration import withdraw_late_removals
 from node.teams.invites import Invites
 from node.teams.team import Team
 from protocol.codec import encode
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 DIRECT, RELAY = "direct", "relay"
 
-LAST_WORD_S = 1
+REPLACED_LINK_CLOSE_S = 1
 STRANGERS_MAX = 128  # Connections that have proved nothing yet. The oldest makes room for the next.
 CROSSING_S = 3  # Two links that come up within this time were dialed from both ends at once.
 
@@ -54,7 +54,7 @@ class ClonedDevice:
     def is_active(self) -> bool:
         return trio.current_time() - self._paused_until < CLONE_REPORTED_S
 
-    def give_way(self) -> None:
+    def pause(self) -> None:
         if trio.current_time() < self._paused_until:  # Several teammates report the same displacement.
             return
         if not self.is_active:
@@ -143,7 +143,7 @@ class Links:
         finally:
             if handshake.learned:
                 self._team.add_entries(handshake.learned)
-                give_way(self._team, handshake.held_against_us)
+                withdraw_late_removals(self._team, handshake.held_against_us)
 
     async def _shake_with_stranger(self, channel: Channel, handshake: Listening) -> Linked | JoinAsked | None:
         if len(self._strangers) >= STRANGERS_MAX:
@@ -216,7 +216,7 @@ class Links:
         members = self._team.roster.members
         for key, link in self.live.items():
             if link.peer.replaced:
-                self.cloned_device.give_way()
+                self.cloned_device.pause()
             if link.peer.overflowed or link.peer.replaced or key not in members or not self._team.is_member:
                 link.scope.cancel()
             elif link.peer.has_output:
@@ -229,7 +229,7 @@ def _displace(older: Link, linked: Linked, dialer: bytes, via: str) -> bool:
         older.peer.discard_output()
         older.peer.queue(encode(Replaced()))
         older.output.fire()
-        older.scope.relative_deadline = LAST_WORD_S
+        older.scope.relative_deadline = REPLACED_LINK_CLOSE_S
         return True
     if trio.current_time() - older.since < CROSSING_S and (older.via != DIRECT, older.dialer) < (via != DIRECT, dialer):
         return False

@@ -61,7 +61,7 @@ class Network:
         running: dict[tuple[object, ...], trio.CancelScope] = {}
         async with trio.open_nursery() as nursery:
             while True:
-                for team in filter(self._has_said_farewell, self._teams):
+                for team in filter(self._is_leaving_known, self._teams):
                     if mesh := self.meshes.get(team.id):
                         await mesh.flush()  # To the other members' mailboxes too.
                     self._teams.forget(team)
@@ -137,7 +137,7 @@ class Network:
             for mesh in self.meshes.values():
                 nursery.start_soon(partial(mesh.flush, linked_too=True))
 
-    async def wait_for_farewell(self, team: Team) -> bool:
+    async def wait_until_left(self, team: Team) -> bool:
         """Wait briefly, and say whether the team has heard that this device leaves. If not, the node keeps trying."""
         with trio.move_on_after(SETTLE_S):
             while self._teams.get(team.id) is team:
@@ -197,7 +197,7 @@ class Network:
     def _online_teams(self) -> list[Team]:
         return list(self._teams) if self._settings.current.network else []
 
-    def _has_said_farewell(self, team: Team) -> bool:
+    def _is_leaving_known(self, team: Team) -> bool:
         refusals = mesh.links.refusals.values() if (mesh := self.meshes.get(team.id)) else ()
         return team.is_leaving and (not team.others() or team in self._heard_leaving or "removed" in refusals)
 

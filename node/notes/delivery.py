@@ -165,7 +165,7 @@ class Delivery:
         held: set[bytes] = set()
         ready = []
         for queued in waiting:
-            if queued.from_device in held or self._awaits_forerunner(queued):
+            if queued.from_device in held or self._awaits_earlier_note(queued):
                 held.add(queued.from_device)
             else:
                 ready.append(queued)
@@ -181,7 +181,7 @@ class Delivery:
                 self._reassign(session, gone)
         return [Queued(*row) for row in self._db.rows(_QUEUE, ME, project.id, session.agent.name, clock.now_ms())]
 
-    def _awaits_forerunner(self, queued: Queued) -> bool:
+    def _awaits_earlier_note(self, queued: Queued) -> bool:
         if not queued.follows_gap or queued.from_device == THIS_DEVICE:
             return False
         now, latest = clock.now_ms(), self._latest_arrival.get(queued.from_device, queued.arrived)

@@ -112,7 +112,7 @@ class Database:
         except BaseException as error:
             fault = self._fault_in(error)
             if fault or self._connection.total_changes() != before:
-                self._roll_back_memory()
+                self._announce_rollback()
             if fault and fault is not error:
                 raise fault from fault.__cause__
             raise
@@ -219,7 +219,7 @@ class Database:
     def _failed(self, error: Exception) -> DiskFault:
         fault = self._explained(error)
         if not self._connection.in_transaction:
-            self._roll_back_memory()
+            self._announce_rollback()
         return fault
 
     def _fault_in(self, error: BaseException | None) -> DiskFault | None:
@@ -242,7 +242,7 @@ class Database:
         fault.__cause__ = error
         return fault
 
-    def _roll_back_memory(self) -> None:
+    def _announce_rollback(self) -> None:
         if not self._is_rolling_back:
             self._is_rolling_back = True
             try:

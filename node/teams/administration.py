@@ -146,10 +146,11 @@ def revoke_invite(team: Team, id: str) -> Offered:
     return found[0]
 
 
-def give_way(team: Team, shown: Iterable[Entry]) -> None:
-    """Accept this device's removal by one that it has removed too, since a member refuses it for that.
+def withdraw_late_removals(team: Team, shown: Iterable[Entry]) -> None:
+    """Settle two devices' removals of each other, when a member refuses this device and shows the other's removal.
 
-    Our removal came too late, so it is taken back. While a link is up, the member at its end passes it on instead.
+    This device's removal came too late, so it is withdrawn. While any link is up nothing is withdrawn, because the
+    linked member passes the removal on.
     """
     key, roster = team.key.public, team.roster
     removers = {entry.signer for entry in shown if isinstance(entry.body, Removal) and entry.body.device == key}

@@ -16,7 +16,7 @@ from protocol.rooms import ROOM, ROOM_BYTES, RoomMove, open_room, room_tag, seal
 
 WATCHED_MAX = 3
 # These count only the time in which this device is within its team's reach.
-STAND_IN_S = 300  # After this an admin moves the team, if the remover has not.
+WAIT_FOR_REMOVER_S = 300  # After this an admin moves the team, if the remover has not.
 CONTEST_S = 3600  # How long the senior of two admins has to show that they removed each other.
 
 
@@ -60,7 +60,7 @@ class Rooms:
             safe = self._safe_rooms()
             self.current = self._known[min(safe & self._known.keys(), default=room_tag(self.current))]
             self.is_move_due = key in roster.admitted and bool(roster.expelled) and not safe
-            self.wanted = self._with_stragglers()
+            self.wanted = self._rooms_to_be_in()
 
     def tick(self, elapsed_s: float) -> None:
         """Call while teammates can be told of a move: a relay is connected or, without one, a link is up."""
@@ -68,7 +68,7 @@ class Rooms:
             self._waited_s = 0
             return
         self._waited_s += elapsed_s
-        if self._waited_s >= self._patience_s():
+        if self._waited_s >= self._wait_before_move_s():
             self._waited_s = 0
             room = secrets.token_bytes(ROOM_BYTES)
             self._seal(room, [self._gossip.key.public, *self._others()])
@@ -81,7 +81,7 @@ class Rooms:
             if lacking := [key for key in self._others() if key not in given and self.of(key) != self.current]:
                 self._seal(self.current, lacking)
 
-    def _patience_s(self) -> float:
+    def _wait_before_move_s(self) -> float:
         replica, key = self._gossip.replica, self._gossip.key.public
         roster = replica.roster
         shut_out = {device for _, move in replica.grants.moves for device in move.shut_out}
@@ -89,7 +89,7 @@ class Rooms:
         if any(entry.signer == key for device in roster.expelled - shut_out for entry in roster.removals_of(device)):
             return contest_s
         is_admin = roster.members[key].person in roster.admins
-        return contest_s + (STAND_IN_S if is_admin else 2 * STAND_IN_S)
+        return contest_s + (WAIT_FOR_REMOVER_S if is_admin else 2 * WAIT_FOR_REMOVER_S)
 
     def _seal(self, room: bytes, devices: list[bytes]) -> None:
         self._publish(ROOM, room_tag(room), encode(seal_room(room, self._gossip.replica.roster.expelled, devices)))
@@ -109,7 +109,7 @@ class Rooms:
         expelled = self._gossip.replica.roster.expelled
         return set(move.shut_out) == expelled and expelled.isdisjoint({author, *move.keys})
 
-    def _with_stragglers(self) -> set[Room]:
+    def _rooms_to_be_in(self) -> set[Room]:
         rooms = {self.current, self.first} if self.first_version_members() else {self.current}
         behind = sorted({room for room in map(self.of, self._others()) if room} - rooms) if len(self._known) > 1 else []
         return {*map(Room, rooms), *(Room(room, is_watched=True) for room in behind[:WATCHED_MAX])}

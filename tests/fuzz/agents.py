@@ -12,7 +12,7 @@ from mcp_bridge.hosts.catalogue import DIALECTS, host_of
 from mcp_bridge.payloads.edits import edits_in
 from mcp_bridge.payloads.parsing import parse_payload
 from node.base.text import visible
-from node.git_guard.hazards import strikes
+from node.git_guard.hazards import effects_by_folder
 from node.git_guard.invocations import INVOCATIONS_MAX, find_invocations
 from node.projects.remotes import project_identity
 from node.syntax.shell import PATTERN, UNKNOWN
@@ -73,7 +73,7 @@ def shell_commands(data):
     assert len(found) <= INVOCATIONS_MAX
     for each in found:
         assert str(each) == visible(str(each))
-        assert all(effect.paths for _, effect in strikes(each))
+        assert all(effect.paths for _, effect in effects_by_folder(each))
     text = text.replace(UNKNOWN, "").replace(PATTERN, "")
     found = find_invocations(f"git add {shlex.quote(text)}; git stash", "/r")
     assert [(each.name, *each.arguments) for each in found] == [("add", text), ("stash",)]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from node.git_guard.hazards import strikes
+from node.git_guard.hazards import effects_by_folder
 from node.git_guard.invocations import INVOCATIONS_MAX, find_invocations
 from node.syntax.powershell import as_posix_script
 
@@ -85,7 +85,7 @@ def test_any_text_is_read_and_hides_no_command_before_it(text):
     found = find_invocations(f"git stash\n{text}", "/r")
     assert str(found[0]) == "git stash"
     assert as_posix_script(f"git stash\n{text}").startswith("git stash\n")
-    assert all(effect.paths for each in found for _, effect in strikes(each))
+    assert all(effect.paths for each in found for _, effect in effects_by_folder(each))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import trio
 
 from node.base import clock
-from node.teams.administration import give_way
+from node.teams.administration import withdraw_late_removals
 from protocol.errors import PeerViolation
 from protocol.handshake import Dialing, Listening
 from protocol.limits import SILENCE_MS
@@ -101,7 +101,7 @@ class Network:
         with device.acting():
             if handshake.learned:
                 team.add_entries(handshake.learned)
-                give_way(team, handshake.held_against_us)
+                withdraw_late_removals(team, handshake.held_against_us)
             if linked is None or not team.accepts(linked):
                 return None
             with team.gossiping() as now:

@@ -34,7 +34,7 @@ def shake(dialer, listener):
     sides = converse(dialing, listening)
     for node, handshake in ((dialer, dialing), (listener, listening)):
         node.team.add_entries(handshake.learned)
-        administration.give_way(node.team, handshake.held_against_us)
+        administration.withdraw_late_removals(node.team, handshake.held_against_us)
     return sum(len(frame) for side in sides for frame in side.said), listening.outcome is not None
 
 

@@ -11,7 +11,7 @@ from node.base.errors import BrainNetError
 from node.base.text import as_utf8
 from node.handoffs.attachments import Attachments, Work
 from node.handoffs.cards import Handoff, who
-from node.handoffs.drafts import Draft, Past
+from node.handoffs.drafts import Draft, StoredSession
 from node.handoffs.service import Handoffs, Item, Result
 from node.handoffs.text import Parts
 from node.memory.cards.spaces import View
@@ -89,15 +89,15 @@ class HandoffAnswers(Struct):
     async def list_sessions(self, call: Call, request: requests.ListEndedSessions) -> list[replies.EndedSession]:
         drafts, view = self.handoffs.drafts, await self._view(call)
         drafted = {draft.id for draft in await drafts.all(view)}
-        pasts = drafts.pasts(view.place.project)
-        ended = [(past, self._session(past, past.ended, past.name in drafted)) for past in pasts if past.ended]
+        sessions = drafts.stored_sessions(view.place.project)
+        ended = [(past, self._session(past, past.ended, past.name in drafted)) for past in sessions if past.ended]
         return [reply for past, reply in ended if reply["notes"] or (past.active and not past.progress.is_ephemeral)]
 
     async def _view(self, call: Call) -> View:
         """Unlike `call.view`, this shows handoffs to an ephemeral client too."""
         return await self.views.open(await call.place(), None, SCAN_PATIENCE_S)
 
-    def _session(self, past: Past, ended: int, has_draft: bool) -> replies.EndedSession:
+    def _session(self, past: StoredSession, ended: int, has_draft: bool) -> replies.EndedSession:
         notes = self.ledger.waiting_for(past.project, past.name)
         return {
             "name": past.name,

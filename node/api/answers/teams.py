@@ -206,7 +206,7 @@ class TeamAnswers(Struct):
                     "To take out only this one, run `brain-net team leave --forget`."
                 )
             administration.leave(team)
-        return await self.network.wait_for_farewell(team)
+        return await self.network.wait_until_left(team)
 
     def _person(self, written: str | None) -> str:
         return self.presence.own_name() if written is None else names.person_name(written)

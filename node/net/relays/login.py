@@ -26,7 +26,7 @@ T = TypeVar("T")
 PING_S = 20  # Keeps proxies from closing an idle connection. Links notice a cut sooner, and then ask for a probe.
 CLOSE_TIMEOUT_S = 0.2
 
-FAREWELLS = {
+BYE_REASONS = {
     "token": "it needs an access token, or another one; an admin sets it with `brain-net team relay wss://TOKEN@HOST`",
     "origin": "it does not go by this name; compare the address with the relay's `--origin`",
     "version": "it shares no protocol version with this brain-net; upgrade the older one",
@@ -132,7 +132,7 @@ def _explain(errors: BaseExceptionGroup[BaseException]) -> RelayFailed:
     cause = error.__cause__
     match error:
         case SentAway(args=(reason,)):
-            return RelayFailed(FAREWELLS.get(reason, f"it sent this device away ({reason})"), reason)
+            return RelayFailed(BYE_REASONS.get(reason, f"it sent this device away ({reason})"), reason)
         case _ if isinstance(cause, ssl.SSLCertVerificationError):
             remedy = "if your company has its own authority, name its file with `brain-net config ca_file PATH`"
             return RelayFailed(f"its certificate is not trusted ({cause.verify_message}); {remedy}")

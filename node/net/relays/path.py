@@ -30,7 +30,7 @@ RETRY_FIRST_S = 0.25
 RETRY_SOON_S = 1.5
 RETRY_LATER_S = 15
 RECENTLY_S = 300
-COURTESY_S = 1  # The lower key dials first. The other dials after this wait, in case it is not known there yet.
+HIGHER_KEY_WAIT_S = 1  # The lower key dials first. The other dials after this wait, in case it is not known there yet.
 
 
 class RelayPath(Struct, eq=False):
@@ -61,8 +61,8 @@ class RelayPath(Struct, eq=False):
             try:
                 await work_on_relay(self.url, self.room.id, key, self._settings.current, timeout_s, self._work)
             except RelayFailed as failure:
-                if failure.reason == "replaced" and not await self._stand_aside():
-                    self._links.cloned_device.give_way()
+                if failure.reason == "replaced" and not await self._wait_for_other_address():
+                    self._links.cloned_device.pause()
                 if self.problem != str(failure):
                     log.warning("the relay %s is out of use: %s", self.url, failure)
                 self.problem = str(failure)
@@ -90,7 +90,7 @@ class RelayPath(Struct, eq=False):
         while not (self.mail_sender and self._intake and self._intake.is_drained):
             await trio.sleep(RETRY_FIRST_S)
 
-    async def _stand_aside(self) -> bool:
+    async def _wait_for_other_address(self) -> bool:
         """Wait while this device is logged in at the same relay under another address, and say whether it was."""
         await trio.sleep(RETRY_FIRST_S)
         was_ourselves = False
@@ -139,7 +139,7 @@ class RelayPath(Struct, eq=False):
 
     async def _keep_linked(self, connection: RelayConnection, device: bytes, scope: trio.CancelScope) -> None:
         links, team = self._links, self._team
-        first_s = delay_s = 0.0 if team.key.public < device or self.room.is_watched else COURTESY_S
+        first_s = delay_s = 0.0 if team.key.public < device or self.room.is_watched else HIGHER_KEY_WAIT_S
         with scope:
             while True:
                 while device == team.key.public or not team.should_reach(device):
