@@ -76,7 +76,7 @@ class Attachments:
         if (share := self._sharing.share_of(project)) is None:
             raise BrainNetError(
                 "This project is shared with no team, so its work has nowhere to go. "
-                "Share it with `brain-net project share`; on this machine a handoff needs no work."
+                "Share it with `brain-net project team NAME`; on this machine a handoff needs no work."
             )
         return share
 
@@ -139,7 +139,7 @@ class Attachments:
     # Keeping the records in step with handoffs and devices.
 
     def take(self, team: Team, record: Record) -> None:
-        """Work may arrive after its handoff has closed."""
+        """Look for closed handoffs again whenever work arrives, since it may arrive after its handoff has closed."""
         self._changed.fire()
 
     def card_added(self, space: str, card: Card, origin: Origin) -> None:
