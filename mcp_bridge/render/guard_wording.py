@@ -159,7 +159,7 @@ def _whose(presence: Presence, theirs: dict[str, list[Claim]], own_files: Iterab
 def _saved(hazard: Hazard) -> str:
     if hazard.copy is None:
         return ""
-    lost = hazard.doomed.intersection(hazard.left_out)
+    lost = hazard.all_discarded.intersection(hazard.left_out)
     lacking = f" It LACKS {count(len(lost), 'file')} that could not be copied: {wording.paths(sorted(lost))}."
     return f"A rescue copy is saved: `brain-net rescue restore {hazard.copy.id}` puts it back.{lacking if lost else ''}"
 

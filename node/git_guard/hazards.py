@@ -36,7 +36,7 @@ class Hazard(Struct):
     in_reach: set[str] = field(default_factory=set)  # All that the script would stage or commit, whoever's it is.
     discarded: set[str] = field(default_factory=set)
     discards: list[Invocation] = field(default_factory=list)
-    doomed: set[str] = field(default_factory=set)  # All that the script would discard, whoever's it is.
+    all_discarded: set[str] = field(default_factory=set)  # All that the script would discard, whoever's it is.
     worth_a_copy: set[str] = field(default_factory=set)  # Saved in a rescue copy, even if nothing is refused.
     unstaged: set[str] = field(default_factory=set)  # Files that earlier commands of the script unstage.
     causes: list[Invocation] = field(default_factory=list)  # The commands that make a rescue copy necessary.
@@ -50,7 +50,7 @@ class Hazard(Struct):
     async def rescue(self, address: str) -> None:
         command, first = "; ".join(map(str, self.causes))[:COMMAND_KEPT_CHARS], sorted(self.worth_a_copy)
         root, status = self.checkout.root, self.owners.status
-        self.copy, self.left_out = await make_copy(root, status, first, self.doomed, command, address)
+        self.copy, self.left_out = await make_copy(root, status, first, self.all_discarded, command, address)
 
 
 def checkout_at(folder: str) -> Checkout | None:
@@ -162,7 +162,7 @@ async def add_effect(hazard: Hazard, invocation: Invocation, folder: Path, effec
         hazard.unstaged |= set() if is_lost else paths
         return
     if effect.discards:
-        hazard.doomed |= paths
+        hazard.all_discarded |= paths
         if (worth_a_copy := hit | paths & owners.left) and invocation not in hazard.causes:
             hazard.causes.append(invocation)
         hazard.worth_a_copy |= worth_a_copy

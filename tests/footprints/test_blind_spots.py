@@ -68,7 +68,7 @@ async def test_teammates_and_their_agents_learn_that_a_checkout_can_no_longer_be
     async def listed(content):
         index.write_bytes(content)
         await footprints.rescan(next(iter(footprints)).place.checkout, None)
-        await clones.settle()
+        clones.wire.pump()
         return await desk.agent.call("brain_overlap")
 
     told = await listed(b"damaged")
