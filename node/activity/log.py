@@ -90,6 +90,17 @@ class Log:
         sql = "SELECT who, kind, max(serial) FROM activity WHERE space = ? AND kind IN ('online', 'offline') GROUP BY 1"
         return {who for who, kind, _ in self._db.rows(sql, space) if kind == "online"}
 
+    def open_pauses(self, space: str, who: str) -> list[list[str]]:
+        """Return the paths of each of this session's stored pauses that no reaction has followed."""
+        pauses: dict[int, list[str]] = {}  # By time, which the events of one pause share.
+        sql = "SELECT kind, at, subject FROM activity WHERE space = ? AND who = ? AND kind IN ('pause', 'reaction')"
+        for kind, at, path in self._db.rows(f"{sql} ORDER BY serial", space, who):
+            if kind == "pause":
+                pauses.setdefault(at, []).append(path)
+            elif answered := next((began for began, paths in pauses.items() if paths[0] == path), None):
+                del pauses[answered]
+        return list(pauses.values())
+
     def of_own_sessions(self, space: str) -> list[Tally]:
         """Count the events of this machine's sessions. Those of one interruption count once."""
         self.flush()

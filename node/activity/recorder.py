@@ -6,6 +6,7 @@ from node.activity.log import LATE, Event, Log
 from node.activity.reactions import Reactions
 from node.activity.teammates import Intents, Teammates, session_events
 from node.base import clock
+from node.footprints.fixes import Fix
 from node.memory.cards.spaces import project_space, scope_of
 from node.memory.cards.store import Origin
 from node.notes.ledger import Note
@@ -26,7 +27,7 @@ class Recorder:
     def __init__(self, log: Log, teams: Teams, sharing: Sharing, sessions: Sessions, presence: Presence) -> None:
         self.log = log
         self.teammates = Teammates(log, teams, sharing)
-        self.reactions = Reactions(log, presence)
+        self.reactions = Reactions(log, presence, sessions)
         self._sharing = sharing
         self._sessions = sessions
         self._presence = presence
@@ -34,11 +35,15 @@ class Recorder:
         # Sessions from before this node started. One that ends before the first look ended while no node ran.
         self._restored = {presence.address(session) for session in sessions}
 
-    def warned(self, session: Session, overlaps: Sequence[Overlap], *, paused: bool) -> None:
-        kind = "pause" if paused else "warning"
-        self._fired(session, kind, [(each.path, each.address, each.level.name.lower()) for each in overlaps])
-        if paused and overlaps:
-            self.reactions.expect(session, [each.path for each in overlaps])
+    def warned(
+        self, session: Session, overlaps: Sequence[Overlap], undone: Sequence[tuple[str, Fix]] = (), *, paused: bool
+    ) -> None:
+        """`undone` are the fixes that the edit would undo, each with its file."""
+        findings = [(each.path, each.address, each.level.name.lower()) for each in overlaps]
+        findings += ((path, fix.commit, "fix") for path, fix in undone)
+        self._fired(session, "pause" if paused else "warning", findings)
+        if paused and findings:
+            self.reactions.expect(session, [path for path, _, _ in findings])
 
     def ruled(self, session: Session, breaches: Sequence[Breach], *, refused: bool) -> None:
         outcome = "refused" if refused else "warned"

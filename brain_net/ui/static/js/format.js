@@ -1,6 +1,7 @@
 // Numbers and times in words.
 
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const COMMIT_CHARS = 8;
 // Making a formatter costs far more than using one.
 const NUMBER = new Intl.NumberFormat("en");
 const DATE = new Intl.DateTimeFormat("en", { dateStyle: "medium" });
@@ -15,6 +16,7 @@ export const plural = (count, one, many = `${one}s`) => `${number(count)} ${coun
 // A date without a time is stored as midnight in UTC.
 export const date = (instant) => formatted(new Date(instant) % 86_400_000 ? DATE : DAY, new Date(instant));
 export const dateTime = (instant) => formatted(DATE_TIME, new Date(instant));
+export const commit = (id) => id.slice(0, COMMIT_CHARS);
 export const list = (items) => LIST.format(items);
 
 export function ago(instant) {

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h, render, stylesheet } from "../dom.js";
-import { dateTime } from "../format.js";
+import { commit, dateTime } from "../format.js";
 import { badge, empty, heading, person, time } from "../parts.js";
 import { usage } from "./activity_chart.js";
 import { REACTIONS, interruptions } from "./activity_interruptions.js";
@@ -24,6 +24,7 @@ const name = (text) => h("bdi", {}, text);
 const code = (text) => h("code", {}, name(text));
 const link = (href, text) => h("a", { href }, text);
 const party = (address) => (address ? ["with ", name(address)] : "with the base branch");
+const harm = ({ detail, other }) => (detail === "fix" ? ["undo the fix ", code(commit(other))] : ["conflict ", party(other)]);
 const card = ({ subject, text }, words) => (text ? link(`#/memory/card/${encodeURIComponent(subject)}`, words) : words);
 
 /** For each kind: its label, its tone, what follows the name, and a quotation. */
@@ -40,9 +41,10 @@ const WORDS = {
   ],
   reaction: (e) => ["after pause", null, [REACTIONS[e.detail], " (paused at ", code(e.subject), ")"]],
   intent: (e) => ["intent", null, "is working on", e.subject],
-  online: () => ["team", "good", "came online"],
-  offline: () => ["team", null, "went offline"],
-  pause: (e) => ["pause", "bad", ["was paused before an edit to ", code(e.subject), ": it would conflict ", party(e.other)]],
+  // A lost link does not tell whose network has failed.
+  online: () => ["team", "good", "came within reach"],
+  offline: () => ["team", null, "could no longer be reached from this machine"],
+  pause: (e) => ["pause", "bad", ["was paused before an edit to ", code(e.subject), ": it would ", harm(e)]],
   warning: (e) => [
     "warning",
     e.detail === "conflict" ? "bad" : "warn",

@@ -7,11 +7,13 @@ import { person } from "../parts.js";
 export const REACTIONS = {
   wait: "waited for the other change",
   wrote: "wrote a note",
-  avoided: "tried another edit, with no conflict",
+  avoided: "tried an edit without that problem",
   repeated: "retried the conflicting edit",
+  undid: "retried the edit that undoes a fix",
+  unchecked: "made an edit that could not be checked first",
   proceed: "chose to go ahead",
   dismiss: "dismissed the overlap",
-  left: "ended without the edit",
+  left: "ended its session",
 };
 const KINDS = { pause: "Pauses", warning: "Warnings", rule: "Rules", guard: "Git guard" };
 
@@ -37,7 +39,7 @@ function bySession(latest, sessions) {
 function afterPauses(pauses, reactions) {
   const known = Object.entries(REACTIONS).map(([name, words]) => [words, reactions[name] ?? 0]);
   const seen = known.reduce((sum, [, times]) => sum + times, 0);
-  const rows = [...known, ["did nothing that was recorded", pauses - seen]].filter(([, times]) => times > 0);
+  const rows = [...known, ["Nothing seen so far", pauses - seen]].filter(([, times]) => times > 0);
   const bar = (times) => svg("svg", { height: 6, "aria-hidden": true }, svg("rect", { width: `${(100 * times) / Math.max(pauses, seen)}%`, height: 6, rx: 3 }));
   const row = ([words, times]) => h("li", {}, h("span", {}, words), h("strong", {}, number(times)), bar(times));
   return h(

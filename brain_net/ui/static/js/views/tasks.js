@@ -3,11 +3,10 @@
 import { call, callWithRemarks } from "../api.js";
 import { h, render, stylesheet } from "../dom.js";
 import { draftOf } from "../drafts.js";
-import { plural, splitAt } from "../format.js";
+import { commit, plural, splitAt } from "../format.js";
 import { badge, empty, failure, field, heading, notice, once, person, submitOnCtrlEnter, time, toast } from "../parts.js";
 
 const TONES = { ready: "accent", taken: "warn", done: "good" };
-const COMMIT_CHARS = 8;
 
 await stylesheet("tasks");
 
@@ -51,7 +50,7 @@ export function mount(root, context) {
         {},
         h("p", { class: "written" }, task.task),
         task.state === "taken" && task.taken_by && line("Taken by ", [task.taken_by, ...task.also_taken_by].map((each, place) => [place > 0 && " and ", person(each)])),
-        task.done_by && line("Done by ", person(task.done_by), task.commit && [", at ", h("code", {}, task.commit.slice(0, COMMIT_CHARS))]),
+        task.done_by && line("Done by ", person(task.done_by), task.commit && [", at ", h("code", {}, commit(task.commit))]),
         task.waits_for.map((id) => line("After: ", texts.get(id) ?? "a task that is not known here")),
         task.left && line(task.left),
         task.verify && line("Verify: ", h("code", {}, task.verify)),
