@@ -129,6 +129,8 @@ class Edits:
             await self._check_late(call, use, found, watched, is_contested=is_contested)
         for where, targets in watched:
             self._pre_edit.record(where, targets)
+            if is_late:
+                self._activity.reactions.edited_unchecked(where.session, paths_of(targets))
             paths = await self._take_up(where, paths_of(targets), use.subagent)
             await self._commands.after_edit(
                 Writer(where.session, use.subagent), where.place.checkout, paths_of(targets)
@@ -167,15 +169,18 @@ class Edits:
                 self._warnings.reserve(where, self._overlaps.look(where.session, where.place), due, is_pause=True)
             # The next footprint will show a clash with another checkout, but not one within this checkout.
             notices += (replace(each, is_pending=False) for each in clashes if each.other_work is None)
-        undone = [each for where, targets in watched for each in await self._undone_fixes(where, targets)]
-        if pauses:
-            call.reply.when_written(partial(self._activity.warned, call.session, pauses, paused=True))
+        undone, undoing = list[tuple[str, Fix]](), set[str]()
+        for where, targets in watched:
+            fixes = await self._undone_fixes(where, targets)
+            undoing.update(path for path, _ in fixes)
+            undone += self._untold(where, fixes)
         if pauses or undone:
+            call.reply.when_written(partial(self._activity.warned, call.session, pauses, undone, paused=True))
             return Pause(pauses, undone)
         self._pass(call, use, [*notices, *broken])
         for where, targets in watched:
             self._warnings.note_retry(where, [each for each in notices if isinstance(each, Overlap)])
-            self._activity.reactions.edited(where.session, paths_of(targets), clashing)
+            self._activity.reactions.edited(where.session, paths_of(targets), clashing, undoing)
             self._commands.before_edit(where.place.checkout, paths_of(targets))
             await self._take_up(where, paths_of(targets), use.subagent)
         return None
@@ -188,6 +193,9 @@ class Edits:
         for target in (each for each in targets if each.path in fixes.by_path):
             if draft := await draft_of(checkout.root, target):
                 found += ((target.path, fix) for fix in fixes.undone_by(target.path, draft.before, draft.after))
+        return found
+
+    def _untold(self, call: AgentCall, found: list[tuple[str, Fix]]) -> list[tuple[str, Fix]]:
         told = {fix for fix in {fix for _, fix in found} if self._warnings.take_once(call, f"undoing {fix.commit}")}
         return [(path, fix) for path, fix in found if fix in told]
 

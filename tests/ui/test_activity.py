@@ -6,6 +6,7 @@ from node.activity import log, teammates
 from node.api import requests
 from node.api.replies import instant
 from tests.support.editing import attempt, change, share_history
+from tests.support.hooks import hook
 from tests.support.in_process import Wire
 from tests.support.machines import eventually
 from tests.support.payloads import edit
@@ -107,6 +108,30 @@ async def test_an_agents_tools_and_its_end_count_as_what_it_did_next(clones, rea
     assert (await ana.ask(requests.CountInterruptions()))["reactions"] == {reaction: 1}
 
 
+async def test_an_edit_that_was_not_checked_is_what_its_agent_did_next(clones):
+    ana = clones.ana
+    change(clones.raj.machine.repo, "first = 10", "first = 0")
+    await clones.settle()
+    assert (await attempt(ana, "first = 10", "first = 2"))[0]
+    change(ana.machine.repo, "first = 10", "first = 2")
+    await ana.hook(edit(ana.machine.repo, "src/api.py", "one", old_string="first = 10", new_string="first = 2"))
+    assert (await ana.ask(requests.CountInterruptions()))["reactions"] == {"unchecked": 1}
+
+
+async def test_a_pause_for_undoing_a_fix_is_counted_with_what_followed(clones):
+    ana = clones.ana
+    change(ana.machine.repo, "second = 51", "second = limit")
+    ana.machine.git("commit", "-qam", "Fix the second step")
+    await clones.settle()
+    for session in ("avoids", "repeats"):
+        assert (await attempt(ana, "second = limit", "second = 51", session=session))[0]
+    await attempt(ana, "first = 70", "first = 7", session="avoids")
+    await attempt(ana, "second = limit", "second = 51", session="repeats")
+    counted = await ana.ask(requests.CountInterruptions())
+    assert (counted["reactions"], counted["totals"].get("pause")) == ({"avoided": 1, "undid": 1}, 2)
+    assert {(each["subject"], each["detail"]) for each in await feed(ana, kinds=("pause",))} == {("src/api.py", "fix")}
+
+
 async def test_text_is_looked_up_so_that_it_goes_with_its_note_or_card(node, pass_time):
     await node.send("ana", "The zebra is loose")
     card = await node.ask(requests.Remember("Zebra crossings are cached"))
@@ -145,7 +170,7 @@ def test_the_page_shows_events_live_and_as_text(pair, open_page):
 
     ana, raj = pair
     page, text = open_page(ana, "activity"), "<img src=x onerror=alert(1)>"
-    expect(page.locator(".feed")).to_contain_text("raj came online")
+    expect(page.locator(".feed")).to_contain_text("raj came within reach")
     raj.run("send", "ana", text)
     expect(page.locator(".feed")).to_contain_text(text)
     page.get_by_label("Show").select_option("Notes")
@@ -171,13 +196,13 @@ def test_a_restart_shows_as_a_gap_with_what_happened_in_it(pair, open_page, agen
 
     ana, raj = pair
     page = open_page(ana, "activity")
-    expect(page.locator(".feed")).to_contain_text("raj came online")
+    expect(page.locator(".feed")).to_contain_text("raj came within reach")
     ana.run("node", "stop")
     agent_at_work(raj, "Begun unseen")
     ana.run("node", "start")
     expect(page.locator(".feed li", has_text="Begun unseen").locator("time")).to_contain_text("by ")
     expect(page.locator(".feed .gap")).to_contain_text("It saw nothing while it was stopped")
-    expect(page.locator(".feed li", has_text="came online")).to_have_count(1)
+    expect(page.locator(".feed li", has_text="came within reach")).to_have_count(1)
 
 
 @pytest.mark.slow
@@ -198,3 +223,39 @@ def test_the_page_shows_a_pause_and_what_followed(pair, open_page):
     shown = page.get_by_role("region", name="Interruptions")
     expect(shown.get_by_role("row").last.get_by_role("cell").first).to_have_text("1")
     expect(shown.get_by_role("list", name="After a pause")).to_have_text("retried the conflicting edit1")
+
+
+@pytest.mark.slow
+def test_a_pause_is_followed_across_restarts_and_only_once(ana, open_page):
+    from playwright.sync_api import expect
+
+    change(ana.repo, "pass", "return check(password)", "src/auth.py")
+    ana.git("commit", "-qam", "Check the password")
+    change(ana.repo, "check(password)", "check(user, password)", "src/auth.py")
+    ana.git("commit", "-qam", "Fix logging in as anybody")
+    undoing = edit(ana.repo, "src/auth.py", "one", "PreToolUse", old_string="(user, password)", new_string="(password)")
+    ana.run("overlaps")
+    eventually(lambda: hook(ana, undoing))
+    page = open_page(ana, "activity")
+    expect(page.locator(".feed")).to_contain_text("it would undo the fix")
+    after = page.get_by_role("list", name="After a pause")
+    expect(after).to_contain_text("Nothing seen")
+    for _ in range(2):
+        ana.run("node", "stop")
+        ana.run("node", "start")
+        ana.run("overlaps")
+        assert hook(ana, undoing) is None
+        page.reload()
+        expect(after).to_have_text("retried the edit that undoes a fix1")
+
+
+@pytest.mark.slow
+def test_losing_our_own_network_is_not_told_as_a_teammates_doing(pair, open_page):
+    from playwright.sync_api import expect
+
+    ana, _ = pair
+    page = open_page(ana, "activity")
+    expect(page.locator(".feed li", has_text="raj")).to_have_count(1)
+    ana.run("config", "network", "off")
+    expect(page.locator(".feed li", has_text="raj")).to_have_count(2)
+    expect(page.locator(".feed li").first).to_contain_text("raj could no longer be reached from this machine")
