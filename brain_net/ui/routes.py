@@ -17,6 +17,7 @@ from brain_net.terminal import NodeGone
 from brain_net.ui.access import Gate, Launch
 from brain_net.ui.asking import Asker
 from brain_net.ui.calls import ALLOWED
+from brain_net.ui.drafts import Draft, read_drafts, save_draft
 from node.base.errors import BrainNetError
 
 STATIC = Path(__file__).with_name("static")
@@ -31,7 +32,7 @@ class _Body(msgspec.Struct):
     request: dict[str, Any] = {}
 
 
-def build_app(launch: Launch, asker: Asker) -> ASGIApp:
+def build_app(launch: Launch, asker: Asker, drafts: Path) -> ASGIApp:
     allowed = {shape.__name__: shape for shape in ALLOWED}
     for ending, media_type in MEDIA_TYPES.items():
         mimetypes.add_type(media_type, ending)
@@ -44,6 +45,17 @@ def build_app(launch: Launch, asker: Asker) -> ASGIApp:
     async def start(_: Request) -> Response:
         return JSONResponse({"folder": asker.start_name})
 
+    async def list_drafts(_: Request) -> Response:
+        return _json(await trio.to_thread.run_sync(read_drafts, drafts))
+
+    async def keep_draft(request: Request) -> Response:
+        try:
+            draft = msgspec.json.decode(await _read_body(request), type=Draft)
+            await trio.to_thread.run_sync(save_draft, drafts, draft)
+        except (msgspec.DecodeError, UnicodeError, RecursionError, BrainNetError) as error:
+            return _error(400, str(error))
+        return _json({})
+
     async def call(request: Request) -> Response:
         if (name := request.path_params["name"]) not in allowed:
             return _error(404, "The page cannot ask that of the node. Use the command line.")
@@ -55,10 +67,16 @@ def build_app(launch: Launch, asker: Asker) -> ASGIApp:
             return _error(400, f"That is not a {name} request: {error}.")
         except BrainNetError as error:
             return _error(503 if isinstance(error, NodeGone) else 400, str(error))
-        return Response(msgspec.json.encode(reply), media_type="application/json")
+        return _json(reply)
 
     files = StaticFiles(directory=STATIC)
-    routes = [Route("/", page), Route("/api/start", start), Route("/api/{name}", call, methods=["POST"])]
+    routes = [
+        Route("/", page),
+        Route("/api/start", start),
+        Route("/api/drafts", list_drafts),
+        Route("/api/drafts", keep_draft, methods=["POST"]),
+        Route("/api/{name}", call, methods=["POST"]),
+    ]
     return Gate(Starlette(routes=[*routes, Mount("/static", files), Mount("/", files)]), launch)
 
 
@@ -73,6 +91,10 @@ async def _read_body(request: Request) -> bytearray:
     except (ClientDisconnect, trio.TooSlowError):
         raise BrainNetError("The request did not arrive whole. Try again.") from None
     return body
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
 
 
 def _error(status: int, text: str) -> Response:

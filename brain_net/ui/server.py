@@ -20,6 +20,7 @@ from brain_net.ui.access import HOST, Launch
 from brain_net.ui.asking import Asker
 from brain_net.ui.routes import build_app
 from node.base.errors import BrainNetError
+from node.local.client import state_folder
 
 BACKLOG = 128
 REDIRECT_KEPT_S = 120  # For a browser that is slow to start.
@@ -37,7 +38,7 @@ async def serve_dashboard(port: int, browse: bool) -> None:
     config.include_server_header = False
     config.accesslog = None  # The first address holds the token.
     config.errorlog = logging.getLogger(__name__)
-    app = build_app(launch, Asker(os.getcwd()))
+    app = build_app(launch, Asker(os.getcwd()), Path(state_folder(), "drafts"))
     with trio.open_signal_receiver(*ENDING_SIGNALS) as signals:
         click.echo(launch.address)
         remark("Whoever has this address can read and write as you. Ctrl+C stops the dashboard.")

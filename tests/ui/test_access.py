@@ -28,6 +28,8 @@ def test_only_the_token_opens_calls_and_only_from_the_page(ana, dashboard):
         (401, "/?token=%C3%A9", None, {}),
         (401, "/static/js/app.js", None, {}),
         (401, "/api/start", None, {"Cookie": cookie}),
+        (401, "/api/drafts", None, {"Cookie": cookie}),
+        (400, "/api/drafts", '{"key": 1}', bearer),
         (401, f"/api/Status?token={ui.token}", "{}", {"Cookie": cookie}),
         (401, "/api/Status", "{}", {"Authorization": f"Bearer {cookie.partition('=')[2]}"}),
         (403, "/api/Status", "{}", bearer | {"Host": f"example.test:{ui.port}"}),

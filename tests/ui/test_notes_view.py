@@ -1,6 +1,7 @@
 """Whom a note goes to, what is said of it, and what becomes of typed text."""
 
 import re
+import stat
 
 import psutil
 import pytest
@@ -41,7 +42,13 @@ def test_a_reply_goes_to_whom_it_was_begun_for(machine, open_page):
     page.get_by_role("button", name="Send reply").click()
     [sent] = eventually(lambda: ana.json("outbox"))
     assert (sent["to"], sent["reply_to"]) == ("raj", asked)
-    expect(page.get_by_role("button", name="Reply", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Reply to raj")).to_be_visible()
+
+    page.get_by_role("button", name="Reply to raj").click()  # Although mia wrote after him.
+    page.keyboard.type("Again for raj")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("button", name="Reply to")).to_have_text(["Reply to raj", "Reply to mia"])
+    assert [(note["to"], note["reply_to"]) for note in ana.json("outbox")] == [("raj", asked)] * 2
 
 
 def test_no_answer_keeps_a_note_from_an_agent_unsaid(pair, open_page, agent_at_work):
@@ -88,6 +95,40 @@ def test_typed_text_outlasts_reloads_other_projects_and_a_slow_send(ana, open_pa
     release()
     expect(text).to_have_value("Two.")
     assert [note["text"] for note in ana.json("outbox")] == ["One."]
+
+
+def test_typed_text_outlasts_the_dashboard_until_it_is_sent(ana, open_page):
+    def restarted(page):
+        eventually(lambda: page.evaluate("() => !Object.keys(localStorage).some((key) => key.startsWith('draft '))"))
+        page.served.stop()
+        return open_page(ana, "notes")
+
+    page = open_page(ana, "notes")
+    page.get_by_label("To", exact=True).fill("ana")
+    page.get_by_label("Note", exact=True).fill("Für später")
+    page = restarted(page)
+    expect(page.get_by_label("Note", exact=True)).to_have_value("Für später")
+    [file] = (ana.state / "drafts").iterdir()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    page.get_by_role("button", name="Send", exact=True).click()
+    expect(page.get_by_role("article")).to_contain_text("Für später")
+    (ana.state / "drafts" / "damaged.json").write_text("{")
+    page = restarted(page)
+    expect(page.get_by_label("To", exact=True)).to_have_value("ana")
+    expect(page.get_by_label("Note", exact=True)).to_have_value("")
+
+
+def test_typing_in_a_second_tab_keeps_what_the_first_holds(ana, open_page):
+    first = open_page(ana, "notes")
+    second = first.context.new_page()
+    second.goto(f"{first.served.url}#/notes")
+    expect(second.get_by_text("No notes yet")).to_be_visible()
+    first.get_by_label("Note", exact=True).fill("A long thought")
+    expect(second.get_by_label("Note", exact=True)).to_have_value("A long thought")
+    second.get_by_label("To", exact=True).fill("ana")
+    first.reload()
+    expect(first.get_by_label("Note", exact=True)).to_have_value("A long thought")
+    expect(first.get_by_label("To", exact=True)).to_have_value("ana")
 
 
 def test_a_frozen_node_shows_soon_and_nothing_is_said_of_it_afterwards(ana, open_page):

@@ -23,6 +23,9 @@ export function callWithRemarks(name, fields = {}, where = folder) {
   return send(name, { method: "POST", body: JSON.stringify({ folder: where, request: fields }) });
 }
 
+export const listDrafts = () => send("drafts", { method: "GET" });
+export const saveDraft = (key, fields) => send("drafts", { method: "POST", body: JSON.stringify({ key, fields }) });
+
 async function send(name, options) {
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
   const response = await fetch(`/api/${name}`, { ...options, headers }).catch(() => {

@@ -6,6 +6,7 @@
 
 import { CallError, call, currentFolder, start, useFolder } from "./api.js";
 import { h, render } from "./dom.js";
+import { loadDrafts, saveDrafts } from "./drafts.js";
 import { isOutage, showOutage, watchForSilence } from "./outage.js";
 import { notice, personClass, toast } from "./parts.js";
 
@@ -120,6 +121,8 @@ async function stayLive() {
       home ||= (await start()).folder;
       since = (await call("AwaitChange", { since }, home)).version;
       showOutage(null);
+      if (shown) saveDrafts();
+      else await loadDrafts();
       if (!shown) await colourPeople().catch(() => {}); // The next call reports whatever is wrong.
       const folders = await listFolders();
       if (shown && folders.some(({ path }) => path === currentFolder())) await refresh(shown);

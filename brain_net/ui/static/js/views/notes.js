@@ -62,12 +62,9 @@ export function mount(root, context) {
     );
   }
 
-  /** The recipient is chosen here, once. Notes that join the thread later do not change it. */
-  function beginReply(event, { id, notes }) {
+  /** The recipient is the one that the button names. Notes that join the thread later do not change it. */
+  function beginReply(event, id, to, answered) {
     const article = event.currentTarget.closest("article");
-    const answered = notes.findLast((each) => !isByMe(each)) ?? notes.at(-1);
-    const address = isByMe(answered) ? answered.to : answered.from;
-    const to = validAddresses(status).has(address) ? address : address.split("/")[0]; // A session that has ended: its person.
     draftOf(REPLY + id).write({ to, reply_to: answered.id, text: "" });
     draw();
     article.querySelector("textarea").focus();
@@ -87,7 +84,7 @@ export function mount(root, context) {
     const skips = answered?.awaits_session && !isByMe(answered);
     return form(
       REPLY + id,
-      `Reply to ${to === "*" ? "everyone" : to}`,
+      replyLabel(to),
       h("input", { key: "to", type: "hidden", name: "to", value: to }),
       h("input", { key: "answered", type: "hidden", name: "reply_to", value: answered?.id ?? "" }),
       skips && notice(`This note waits for ${answered.to}. If you answer it, that agent will not get it.`, "warn"),
@@ -95,12 +92,13 @@ export function mount(root, context) {
   }
 
   function thread({ id, notes }) {
-    const opener = h("button", { class: "quiet reply", onclick: (event) => beginReply(event, { id, notes }) }, "Reply");
+    const opener = ([to, answered]) =>
+      h("button", { key: to, class: "quiet reply", onclick: (event) => beginReply(event, id, to, answered) }, replyLabel(to));
     return h(
       "article",
       { key: id, class: "card thread", "aria-label": notes.length ? `From ${notes[0].from} to ${notes[0].to}` : "Unsent reply" },
       notes.length ? h("ol", { class: "plain stack" }, notes.map(note)) : h("p", { class: "muted" }, "The thread of this reply is no longer listed."),
-      draftOf(REPLY + id).read() ? replyForm(id, notes) : opener,
+      draftOf(REPLY + id).read() ? replyForm(id, notes) : h("div", { class: "row replies" }, [...answerable(notes, status)].map(opener)),
     );
   }
 
@@ -150,6 +148,15 @@ export function mount(root, context) {
 }
 
 const isByMe = (note) => note.mine && !note.from.includes("/");
+const replyLabel = (to) => `Reply to ${to === "*" ? "everyone" : to}`;
+
+/** The latest note of each other writer in a thread, by address. If there is none, your own last, by its addressee. */
+function answerable(notes, status) {
+  const valid = validAddresses(status);
+  const reachable = (address) => (valid.has(address) ? address : address.split("/")[0]); // A session that has ended: its person.
+  const theirs = notes.filter((each) => !isByMe(each)).map((each) => [reachable(each.from), each]);
+  return new Map(theirs.length ? theirs : [[reachable(notes.at(-1).to), notes.at(-1)]]);
+}
 
 /** Says only what is known when Send returns. The thread shows how the note gets on. */
 function outcome({ to, state }, isShared) {

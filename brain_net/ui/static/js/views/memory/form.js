@@ -99,7 +99,7 @@ export function cardForm(purpose, card, draft, onDiscard) {
   const settle = h("input", { type: "checkbox", name: "settle", checked: true });
   return h(
     "form",
-    { class: "card stack", "aria-label": title, oninput, onsubmit: once(save), onkeydown: submitOnCtrlEnter },
+    { class: "card stack", "aria-label": title, ...draft.formProps, oninput, onsubmit: once(save), onkeydown: submitOnCtrlEnter },
     h("h2", {}, title),
     field(prompt, h("textarea", { name: "text", rows: 4, required: true, value: from.text })),
     h(
