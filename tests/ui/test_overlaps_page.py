@@ -66,6 +66,8 @@ def test_a_branch_a_broken_name_a_wait_and_the_other_change_are_shown(pair, open
     order = page.get_by_role("region", name="Order of merging")
     expect(order).to_contain_text("1 of 3 merges")
     expect(order.locator("ol li")).to_contain_text(["rename", "steps", "conflicts with #1 and #2"])
+    expect(order.locator("ol li").first).to_contain_text("no conflict in this order")  # It does collide with #3.
+    expect(order).to_contain_text("Left out: dormant work, conflicts with the base branch")
     [overlap] = eventually(lambda: [each for each in raj.json("overlaps") if each["level"] == "conflict"])
     raj.run("overlaps", "wait", overlap["id"], "--timeout", "0", check=False)
     expect(page.get_by_role("list", name="Who waits for whom")).to_contain_text("raj waits for ana on main")

@@ -1,4 +1,4 @@
-// The whole team's unmerged work in an order of merging, with an arc between each two pieces that collide.
+// The team's unmerged work in an order of merging, with an arc between each two pieces that collide.
 
 import { h, svg } from "../../dom.js";
 import { list, plural } from "../../format.js";
@@ -21,6 +21,8 @@ export function mergeOrder({ pieces, collisions, left_out: leftOut }) {
   const summary = collisions.length
     ? `In this order, ${stopping} of ${pieces.length} merges would meet a conflict with an earlier one. No order has fewer.`
     : `No conflict is known between these ${pieces.length}, so any order will do.`;
+  const older = leftOut > 0 && `${plural(leftOut, "piece")} of work older than these ${pieces.length}`;
+  const omitted = [older, "dormant work", "conflicts with the base branch", "files whose lines cannot be compared"].filter(Boolean);
   const rows = h("ol", { class: "plain" }, pieces.map((piece, place) => row(piece, place, pieces, collisions)));
   const pair = ({ between, paths, files }) => {
     const more = files > paths.length && ` and ${files - paths.length} more`;
@@ -31,10 +33,10 @@ export function mergeOrder({ pieces, collisions, left_out: leftOut }) {
     "section",
     { key: "order", class: "card merge-order", "aria-label": "Order of merging" },
     h("h2", {}, "Order of merging"),
-    h("p", { class: "muted" }, "The whole team's unmerged work. ", summary),
+    h("p", { class: "muted" }, "The team's unmerged work. ", summary),
     h("div", { class: "pieces" }, arcs(pieces, collisions), rows),
     collisions.length > 0 && h("details", {}, h("summary", { class: "small" }, "Where they collide"), h("ul", { class: "plain small" }, collisions.map(pair))),
-    leftOut > 0 && h("p", { class: "small muted" }, `${plural(leftOut, "older piece")} of work left out.`),
+    h("p", { class: "small muted" }, `Left out: ${list(omitted)}.`),
   );
 }
 
@@ -42,6 +44,7 @@ const nameOf = (piece) => piece.branch ?? "no branch";
 
 function row(piece, place, pieces, collisions) {
   const earlier = collisions.filter(({ between }) => between[1] === place).map(({ between }) => between[0] + 1);
+  const hasLaterRival = collisions.some(({ between }) => between[0] === place);
   const facts = [piece.own ? "you" : piece.person, plural(piece.files, "file"), piece.uncommitted && "not all committed", piece.partial && "seen only in part"];
   const about = facts.filter(Boolean).join(" · ");
   const rivals = earlier.length > 3 ? `${earlier.length} others` : list(earlier.sort((a, b) => a - b).map((number) => `#${number}`));
@@ -49,7 +52,7 @@ function row(piece, place, pieces, collisions) {
     "li",
     {},
     h("div", { title: `${nameOf(piece)}\n${about}` }, h("p", { class: "mono" }, h("bdi", {}, nameOf(piece))), h("p", { class: "small muted" }, about)),
-    earlier.length ? badge(`conflicts with ${rivals}`, "bad") : badge("no known conflict", "good"),
+    earlier.length ? badge(`conflicts with ${rivals}`, "bad") : badge(hasLaterRival ? "no conflict in this order" : "no known conflict", "good"),
   );
 }
 
