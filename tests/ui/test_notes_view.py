@@ -118,6 +118,17 @@ def test_typed_text_outlasts_the_dashboard_until_it_is_sent(ana, open_page):
     expect(page.get_by_label("Note", exact=True)).to_have_value("")
 
 
+def test_typed_text_that_cannot_be_saved_is_warned_of_and_outlasts_a_reload(ana, open_page):
+    page = open_page(ana, "notes")
+    (ana.state / "drafts").write_text("A file is in the folder's way")
+    page.get_by_label("Note", exact=True).click()
+    page.keyboard.type("Keep this")
+    eventually(lambda: page.evaluate("() => !dispatchEvent(new Event('beforeunload', {cancelable: true}))"))
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(page.get_by_label("Note", exact=True)).to_have_value("Keep this")
+
+
 def test_typing_in_a_second_tab_keeps_what_the_first_holds(ana, open_page):
     first = open_page(ana, "notes")
     second = first.context.new_page()

@@ -55,7 +55,7 @@ def test_a_subfolder_is_its_project_and_leaves_paths_as_they_are(ana, open_page)
 
 def test_team_shows_guests_and_what_each_agent_is_doing_on_which_branch(pair, machine, open_page):
     ana, raj = pair
-    machine("job").run("team", "join", ana.json("team", "invite", "--guest")["token"])
+    (job := machine("job")).run("team", "join", ana.json("team", "invite", "--guest")["token"])
     people = open_page(ana).get_by_role("list", name="People")
     expect(people.locator(".badge", has_text="guest")).to_have_count(1)
     for event, fields, state in (
@@ -68,6 +68,7 @@ def test_team_shows_guests_and_what_each_agent_is_doing_on_which_branch(pair, ma
         expect(people.locator(".sessions .badge")).to_have_text(state)
     raj.git("checkout", "-qb", "by-hand")
     expect(people).to_contain_text("on by-hand")
+    expect(open_page(job).locator(".people > li").first.locator(".badge")).to_have_text(["you", "guest"])
 
 
 def test_tasks_are_added_followed_and_dropped(pair, open_page):

@@ -45,7 +45,7 @@ function afterPauses(pauses, reactions) {
   return h(
     "div",
     {},
-    h("h3", {}, pauses ? `After ${plural(pauses, "pause")}, the agent first` : "No edit was paused"),
+    h("h3", {}, pauses ? `The agent's first step after ${plural(pauses, "pause")}` : "No edit was paused"),
     h("ul", { class: "plain reactions", "aria-label": "After a pause" }, rows.map(row)),
   );
 }

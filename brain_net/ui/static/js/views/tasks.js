@@ -67,9 +67,10 @@ export function mount(root, context) {
     const group = ([title, tasks]) =>
       h("div", { key: title, class: "card" }, h("h2", {}, title), h("ul", { class: "plain tasks" }, tasks.map((task) => row(task, texts))));
     const none = empty("No open tasks", "Add one here, or from a terminal. An agent takes the next that is ready.", "brain-net task add '…'");
+    const unphased = open.some((task) => task.phase) ? "No phase" : "Open";
     const taken = open.filter((task) => task.state === "taken").length;
     render(head, heading("Tasks", open.length ? `${plural(open.length, "open task")}, ${taken || "none"} taken.` : "The team's planned work."));
-    render(list, open.length ? [...Map.groupBy(open, (task) => task.phase ?? "Open")].map(group) : none, closed.length > 0 && group(["Closed lately", closed]));
+    render(list, open.length ? [...Map.groupBy(open, (task) => task.phase ?? unphased)].map(group) : none, closed.length > 0 && group(["Closed lately", closed]));
   }
 
   const typed = (name) => ({ name, value: draft.read()?.[name] ?? "" });

@@ -30,13 +30,14 @@ function page(whole) {
 }
 
 /** You first, then those at work, then those online. */
-function gather({ person: me, project, peers, sessions }) {
+function gather({ person: me, project, teams, peers, sessions }) {
   const people = new Map();
   const named = (name) => {
     if (!people.has(name)) people.set(name, { name, isMe: name === me, machines: [], sessions: [] });
     return people.get(name);
   };
-  named(me).machines.push({ id: "here", device: "This machine", online: true, local: true });
+  const guest = teams.some((team) => team.name === project.team && team.guest);
+  named(me).machines.push({ id: "here", device: "This machine", online: true, local: true, guest });
   for (const peer of peers) if (!project.team || peer.team === project.team) named(peer.person).machines.push(peer);
   for (const session of sessions) named(session.person).sessions.push(session);
   for (const each of people.values()) each.isOnline = each.sessions.length > 0 || each.machines.some((m) => m.online);
@@ -102,7 +103,7 @@ function session({ address, host, branch, intent, files, active, state }) {
       badge(...STATES[state]),
       h("bdi", { title: host }, address),
       branch && h("span", {}, "on ", h("bdi", { class: "mono" }, branch)),
-      active && time(active),
+      active && h("span", {}, "active ", time(active)),
     ),
     files.length > 0 && h("p", { class: "row small muted files" }, files.slice(0, FILES_SHOWN).map((file) => h("code", {}, file)), more),
   );

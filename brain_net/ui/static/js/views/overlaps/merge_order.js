@@ -35,12 +35,13 @@ export function mergeOrder({ pieces, collisions, left_out: leftOut }) {
     h("h2", {}, "Order of merging"),
     h("p", { class: "muted" }, "The team's unmerged work. ", summary),
     h("div", { class: "pieces" }, arcs(pieces, collisions), rows),
-    collisions.length > 0 && h("details", {}, h("summary", { class: "small" }, "Where they collide"), h("ul", { class: "plain small" }, collisions.map(pair))),
+    collisions.length > 0 && h("details", {}, h("summary", { class: "small" }, "Where they collide"), h("ul", { class: "plain small" }, collisions.toSorted(inOrder).map(pair))),
     h("p", { class: "small muted" }, `Left out: ${list(omitted)}.`),
   );
 }
 
 const nameOf = (piece) => piece.branch ?? "no branch";
+const inOrder = ({ between: a }, { between: b }) => a[0] - b[0] || a[1] - b[1];
 
 function row(piece, place, pieces, collisions) {
   const earlier = collisions.filter(({ between }) => between[1] === place).map(({ between }) => between[0] + 1);
