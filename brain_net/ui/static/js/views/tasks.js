@@ -3,11 +3,10 @@
 import { call, callWithRemarks } from "../api.js";
 import { h, render, stylesheet } from "../dom.js";
 import { draftOf } from "../drafts.js";
-import { plural, splitAt } from "../format.js";
+import { commit, plural, splitAt } from "../format.js";
 import { badge, empty, failure, field, heading, notice, once, person, submitOnCtrlEnter, time, toast } from "../parts.js";
 
 const TONES = { ready: "accent", taken: "warn", done: "good" };
-const COMMIT_CHARS = 8;
 
 await stylesheet("tasks");
 
@@ -51,7 +50,7 @@ export function mount(root, context) {
         {},
         h("p", { class: "written" }, task.task),
         task.state === "taken" && task.taken_by && line("Taken by ", [task.taken_by, ...task.also_taken_by].map((each, place) => [place > 0 && " and ", person(each)])),
-        task.done_by && line("Done by ", person(task.done_by), task.commit && [", at ", h("code", {}, task.commit.slice(0, COMMIT_CHARS))]),
+        task.done_by && line("Done by ", person(task.done_by), task.commit && [", at ", h("code", {}, commit(task.commit))]),
         task.waits_for.map((id) => line("After: ", texts.get(id) ?? "a task that is not known here")),
         task.left && line(task.left),
         task.verify && line("Verify: ", h("code", {}, task.verify)),
@@ -68,9 +67,10 @@ export function mount(root, context) {
     const group = ([title, tasks]) =>
       h("div", { key: title, class: "card" }, h("h2", {}, title), h("ul", { class: "plain tasks" }, tasks.map((task) => row(task, texts))));
     const none = empty("No open tasks", "Add one here, or from a terminal. An agent takes the next that is ready.", "brain-net task add '…'");
+    const unphased = open.some((task) => task.phase) ? "No phase" : "Open";
     const taken = open.filter((task) => task.state === "taken").length;
     render(head, heading("Tasks", open.length ? `${plural(open.length, "open task")}, ${taken || "none"} taken.` : "The team's planned work."));
-    render(list, open.length ? [...Map.groupBy(open, (task) => task.phase ?? "Open")].map(group) : none, closed.length > 0 && group(["Closed lately", closed]));
+    render(list, open.length ? [...Map.groupBy(open, (task) => task.phase ?? unphased)].map(group) : none, closed.length > 0 && group(["Closed lately", closed]));
   }
 
   const typed = (name) => ({ name, value: draft.read()?.[name] ?? "" });
