@@ -20,7 +20,7 @@ from node.local.stopping import stop_node
 DEFAULT_NAME = ".brain-net"
 NODE_FILES = ("address", "failure", "launcher", "notice", "starting", "stopped", "node.lock", "node.sock")
 DATA_FILES = ("choices.json", "config.toml", "greetings.json", "node.db*", "node.log*", "open.html", "stderr.log")
-FOLDERS = ("backups", "damaged-*", "git-hooks", "keys", "receipts", "restore-points", "rules", "scratch")
+FOLDERS = ("backups", "damaged-*", "drafts", "git-hooks", "keys", "receipts", "restore-points", "rules", "scratch")
 OWN_NAMES = (*NODE_FILES, *DATA_FILES, *FOLDERS, "model", "model-multilingual", ".DS_Store")
 NAMES_MAX_CHARS = 200
 

@@ -8,6 +8,7 @@ See `make.py`, whose rules hold here too.
 import json
 import shutil
 
+from brain_net.ui.drafts import Draft, save_draft
 from node.base import clock
 from protocol.codec import encode
 from protocol.footprints import Change, Hunk
@@ -100,6 +101,7 @@ def make(target):
         pack(machine.state / "node.db", target / machine.name / "node.db.gz")
     shutil.copy(ana.state / "config.toml", target / "ana")
     shutil.copytree(ana.state / "restore-points", target / "ana/restore-points")
+    save_draft(target / "ana/drafts", Draft('draft "/app" note', {"to": "raj", "text": "Bald fertig, grüß dich"}))
     texts = {"export.jsonl": export, "invite.txt": f"{invite}\n", "made-at-ms.txt": f"{clock.now_ms()}\n"}
     for name, text in (texts | {"wire.json": f"{json.dumps(messages(), indent=1)}\n"}).items():
         (target / name).write_text(text)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from brain_net.ui.drafts import read_drafts
 from node.api import requests
 from node.base import clock
 from node.store.database import Database
@@ -109,6 +110,11 @@ def test_memory_comes_back_whole(ana, source):
         ana.run("backup", "restore", max(ana.json("backup", "list"), key=lambda point: point["cards"])["id"])
     saved = [card for card in EXPORT if source == "an export" or card["text"] != "The last card"]
     assert by_id(ana.json("export")) == by_id(saved)
+
+
+def test_the_dashboards_unsent_text_is_there():
+    [draft] = read_drafts(FOLDER / "ana/drafts")
+    assert (draft.key, draft.fields) == ('draft "/app" note', {"to": "raj", "text": "Bald fertig, grüß dich"})
 
 
 def test_every_new_message_is_read_with_nothing_dropped():

@@ -87,7 +87,7 @@ def test_a_clone_with_a_brain_folder_is_left_as_it_is_and_an_ignored_file_is_nam
 
 def test_purge_knows_all_that_brain_net_puts_in_a_chosen_state_folder(machine, tmp_path):
     ana = machine("ana", env={"BRAIN_NET_HOME": str(tmp_path / "state")})
-    for folder in (restore_points.FOLDER, model.ENGLISH.folder, model.MULTILINGUAL.folder):
+    for folder in (restore_points.FOLDER, model.ENGLISH.folder, model.MULTILINGUAL.folder, "drafts"):
         (ana.state / folder).mkdir(parents=True)
     (ana.state / "open.html").touch()  # By which `ui` opens a browser.
     assert ana.json("uninstall", "--purge")["purged"] and not ana.state.exists()
