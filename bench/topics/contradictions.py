@@ -1,6 +1,6 @@
 """Whether a card that reverses another is pointed out, and one that is only alike is not. The data is model-labelled.
 
-The earlier cards are all in one memory, alone or among made-up ones. Each later card is put to `Contradictions`, as a
+The earlier cards are all in one memory, alone or among made-up ones. Each later card is put to `reversed_by`, as a
 save does, in a program of its own: `contradictions.py`, run in the checkout of a stopped node. For `garden`, all the
 later cards are then imported too.
 """
@@ -19,9 +19,9 @@ import trio
 from bench import stock
 from bench.accuracy import Score
 from bench.searching import embed_all, import_cards
-from brain_net.demo.machines import Machine, scratch_machines, start_nodes
+from brain_net.demo.machines import Machine, scratch_machines
 from node.base.errors import BrainNetError
-from node.memory.cards.contradictions import Contradictions
+from node.memory.cards.contradictions import reversed_by
 from node.services import build_services
 
 DATA = Path(__file__).parents[1] / "data" / "contradictions.txt"
@@ -44,9 +44,7 @@ def measure(model: Path | None = None, transcript: bool = False) -> Iterator[Sco
         with scratch_machines("ana") as (ana,):
             texts = [*(row[0] for row in rows), *map(stock.text_of, range(crowd))]
             import_cards(ana, ((f"card-{number}", text) for number, text in enumerate(texts)))
-            yield from _on_saving("words", ana, transcript)
-            embed_all(ana, model)
-            yield from _on_saving("model", ana, transcript)
+            yield from _on_saving(ana, transcript)
     for start, half in enumerate(HALVES):  # Apart, since `garden` lists at most 100 pairs.
         with scratch_machines("ana") as (ana,):
             texts = [row[column] for column in range(4) for row in rows[start::2]]
@@ -61,16 +59,15 @@ def _in_garden(machine: Machine) -> Pairs:
     return {pair for one, two in groups for pair in ((one["text"], two["text"]), (two["text"], one["text"]))}
 
 
-def _on_saving(name: str, machine: Machine, transcript: bool) -> Iterator[Score | str]:
+def _on_saving(machine: Machine, transcript: bool) -> Iterator[Score | str]:
     machine.close()
     output, errors = machine.spawn(sys.executable, "-P", __file__, errors=subprocess.PIPE).communicate()
     if not output:
         raise BrainNetError(f"The cards could not be tried:\n{errors.decode(errors='replace')}")
-    start_nodes([machine])
     found, median_ms = json.loads(output)
     pairs, rows = {(earlier, later) for earlier, later in found}, labelled()
     for start, half in enumerate(HALVES):
-        yield from _scores(f"save, {name}, {half}", rows[start::2], pairs, transcript)
+        yield from _scores(f"save, {half}", rows[start::2], pairs, transcript)
     others = pairs - {(row[0], later) for row in rows for later in row[1:]}
     yield f"  {len(others)} other cards were named in {3 * len(rows)} saves; the check took {median_ms:.1f} ms"
 
@@ -87,16 +84,14 @@ def _scores(name: str, rows: list[list[str]], found: Pairs, transcript: bool) ->
 async def _try_later_cards() -> None:
     node = await build_services(Path(os.environ["BRAIN_NET_HOME"]), os.environ)
     memory = node.memory
-    contradictions = Contradictions(node.db, memory.cards, memory.card_status, memory.search)
     found: list[tuple[str, str]] = []
     times_ms = []
     async with trio.open_nursery() as nursery:
         nursery.start_soon(memory.run)
         view = await memory.views.open(await node.projects.locate(Path.cwd()), None, stock.PATIENCE_S)
-        await memory.search.find("Is the model loaded?", set, 1, stock.PATIENCE_S)
         for text in (later for row in labelled() for later in row[1:]):
             card, began = memory.writing.new_card(view, "decision", text), time.perf_counter()
-            found += [(each.card.text, text) for each in await contradictions.reversed_by(view, card)]
+            found += [(each.card.text, text) for each in reversed_by(memory.cards, memory.card_status, view, card)]
             times_ms.append((time.perf_counter() - began) * 1000)
         nursery.cancel_scope.cancel()
     node.db.close()

@@ -9,7 +9,6 @@ from node.base.supervision import supervise
 from node.memory.backups.restore_points import RestorePoints
 from node.memory.backups.restoring import Restoring
 from node.memory.cards.card_status import CardStatus
-from node.memory.cards.contradictions import Contradictions
 from node.memory.cards.spaces import session_space
 from node.memory.cards.store import Cards
 from node.memory.exchange import CardExchange
@@ -43,8 +42,7 @@ class Memory:
         self.exchange = exchange = CardExchange(db, cards, folders, teams, sharing)
         self.usage = Usage(db, presence)
         self.own_files = OwnFiles(db, cards, folders)
-        contradictions = Contradictions(db, cards, status, search)
-        self.writing = Writing(db, cards, status, self.own_files, exchange, presence, self.usage, contradictions)
+        self.writing = Writing(db, cards, status, self.own_files, exchange, presence, self.usage)
         self.forgetting = Forgetting(db, cards, status, folders, exchange, self.writing, teams, sharing, presence)
         self.restore_points = RestorePoints(db, cards, sharing, folder)
         self.restoring = Restoring(db, self.restore_points, cards, self.writing, self.forgetting)

@@ -14,7 +14,7 @@ from node.base.text import one_line
 from node.memory.cards import likeness
 from node.memory.cards.card_status import CardStatus, stamps_of
 from node.memory.cards.checking import checked, new_card_id
-from node.memory.cards.contradictions import Contradictions
+from node.memory.cards.contradictions import reversed_by
 from node.memory.cards.outcomes import TRIED_KINDS, WORKED, Tally
 from node.memory.cards.spaces import SCOPES, View
 from node.memory.cards.standing import CURRENT, Audience, audience_of
@@ -78,7 +78,6 @@ class Writing(Struct, dict=True):
     _exchange: CardExchange
     _presence: Presence
     _usage: Usage
-    _contradictions: Contradictions
     _last_created: int = 0
 
     async def remember(self, view: View, draft: NewCard, *, once: bool = False) -> Saved:
@@ -113,7 +112,7 @@ class Writing(Struct, dict=True):
         except FileNotWritten as error:
             saved.remarks.append(f"The card is saved, but its file is not: {error} `brain-net init` writes it later.")
         if not once:
-            found = await self._contradictions.reversed_by(view, saved.card)
+            found = reversed_by(self._cards, self._card_status, view, saved.card)
             saved.reversed = [each for each in found if each.card.id not in (saved.card.id, *saved.card.closes)]
         await self._db.durable()
         return saved

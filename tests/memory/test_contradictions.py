@@ -1,9 +1,9 @@
 """Noticing that a card reverses another, when it is saved and in `garden`."""
 
 import random
+from unittest.mock import AsyncMock
 
 import pytest
-import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
@@ -69,11 +69,10 @@ class Notebook:
     async def save(self, text, **fields):
         return (await self.memory.writing.remember(self.view, NewCard(text=text, **fields))).card.id
 
-    async def reversed_by(self, text, kind="decision", **fields):
+    def reversed_by(self, text, kind="decision", **fields):
         memory = self.memory
         card = structs.replace(memory.writing.new_card(self.view, kind, text), **fields)
-        finder = contradictions.Contradictions(self.db, memory.cards, memory.card_status, memory.search)
-        return [each.card.id for each in await finder.reversed_by(self.view, card)]
+        return [each.card.id for each in contradictions.reversed_by(memory.cards, memory.card_status, self.view, card)]
 
     async def garden(self):
         return await survey.survey(self.db, self.memory, self.view)
@@ -98,19 +97,18 @@ def ids(groups):
 async def test_only_current_statements_that_the_card_does_not_already_supersede_are_named(notebook):
     redis = await notebook.save(REDIS)
     await notebook.save("Sessions in Redis", kind="question")
-    assert await notebook.reversed_by(POSTGRES) == [redis]
-    assert await notebook.reversed_by(POSTGRES, "question") == []
-    assert await notebook.reversed_by(POSTGRES, supersedes=(redis,)) == []
+    assert notebook.reversed_by(POSTGRES) == [redis]
+    assert notebook.reversed_by(POSTGRES, "question") == []
+    assert notebook.reversed_by(POSTGRES, supersedes=(redis,)) == []
     await notebook.save("Sessions are signed cookies", supersedes=(redis,))
-    assert await notebook.reversed_by(POSTGRES) == []
+    assert notebook.reversed_by(POSTGRES) == []
 
 
-async def test_a_model_that_does_not_answer_leaves_the_words_to_decide(notebook, monkeypatch):
-    redis, meaning = await notebook.save(REDIS), notebook.memory.search.meaning
-    monkeypatch.setattr(meaning, "model", lambda: None)
-    monkeypatch.setattr(meaning.work, "fire", lambda: None)
-    with trio.fail_after(30):
-        assert await notebook.reversed_by(POSTGRES) == [redis]
+async def test_a_save_names_what_it_reverses_without_waiting_for_the_model(notebook, monkeypatch):
+    redis, asked = await notebook.save(REDIS), AsyncMock(return_value=None)
+    monkeypatch.setattr(notebook.memory.search.meaning, "vector", asked)
+    saved = await notebook.memory.writing.remember(notebook.view, NewCard(text=POSTGRES))
+    assert ([each.card.id for each in saved.reversed], asked.call_count) == ([redis], 0)
 
 
 async def test_the_garden_lists_a_contradiction_and_does_not_offer_it_as_a_duplicate(notebook):
