@@ -12,7 +12,7 @@ from node.memory.cards.card_status import Known
 from node.memory.cards.spaces import View
 from node.memory.cards.standing import CURRENT
 from node.memory.recall.briefing import ABOUT_FILES_MAX, QUESTIONS_MAX, RULES_MAX
-from node.memory.recall.updates import NEW_RULES_MAX, Ended
+from node.memory.recall.updates import Ended
 from node.memory.recall.usage import BRIEF
 from node.memory.service import Memory
 from node.sessions.replies import AgentCall
@@ -65,7 +65,7 @@ class Reminders:
             return [], None
         update = self._updates.find(agent, view)
         ended, rules = update.ended[:CHANGES_MAX], self._untold(call, update.rules)
-        has_more = ended != update.ended or CHANGES_MAX < len(rules) < NEW_RULES_MAX
+        has_more = ended != update.ended or (len(rules) > CHANGES_MAX and not update.has_too_many_rules)
 
         def confirm() -> None:
             self._usage.note_ended(agent, [*update.same, *(each.id for each in ended)])

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from node.api import requests
+from node.memory.recall.updates import NEW_RULES_MAX
+from node.notices.reminders import CHANGES_MAX
 from tests.support.cards import card_files, init, save, settle
 from tests.support.in_process import Wire
 from tests.support.payloads import context, payload
@@ -144,3 +146,12 @@ async def test_new_rules_that_do_not_fit_follow_and_a_reopened_question_is_told(
     assert (await node.ask(requests.ForgetCard(answer)))["revived"] == [question]
     told = "".join([await hears(node) for _ in range(4)])
     assert [told.count(text) for text in ("Which queue?", *(f"Rule {number}:" for number in range(8)))] == [1] * 9
+
+
+async def test_of_a_flood_of_rules_only_the_best_are_told_even_if_some_are_already_corrected(node):
+    await hears(node, "SessionStart")
+    for number in range(2 * NEW_RULES_MAX):
+        last = (await node.ask(requests.Remember(f"Rule {number} holds", kind="rule")))["id"]
+    await node.ask(requests.Remember("That was a mistake", kind="decision", supersedes=(last,)))
+    told = [(await hears(node)).count(" holds") for _ in range(3)]
+    assert told == [CHANGES_MAX, 0, 0]

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from node.base.files import stamp
 from node.memory.cards.card_status import CardStatus, Known
 from node.memory.cards.spaces import View
-from node.memory.cards.standing import CURRENT
+from node.memory.cards.standing import CURRENT, Standing
 from node.memory.cards.store import Cards, Stored, text_key
 from node.memory.files.card_folder import FOLDER
 from node.projects.service import Place
@@ -31,6 +31,7 @@ class Update(Struct):
     ended: list[Ended] = field(default_factory=list)
     same: dict[str, Stored] = field(default_factory=dict)  # By former id, cards that say the same. That is no news.
     rules: list[Known] = field(default_factory=list)
+    has_too_many_rules: bool = False  # To tell them all, one reply after another.
 
 
 class Updates:
@@ -57,6 +58,7 @@ class Updates:
             condition = f"row > ? AND +kind = 'rule' AND NOT {_BELIEVED}"
             new = self._cards.select(view, condition, since[0], agent.name, order=order)
             update.rules = self._current(view, [each for each in new if each not in update.same.values()])
+            update.has_too_many_rules = len(new) == NEW_RULES_MAX
         return update
 
     def confirm(self, agent: Agent, update: Update) -> None:
@@ -72,7 +74,7 @@ class Updates:
 
     def _follow(self, view: View, stored: Stored, said: bytes | None, update: Update) -> None:
         card, status = stored.card, self._card_status
-        standing = status.standing(view, stored)
+        standing = status.standing(view, stored) if stored.is_named else Standing(card.ended or CURRENT)
         later = [*standing.successors, *standing.overrides]
         same = [e for e in later if (e.card.kind, text_key(e.card.text)) == (card.kind, text_key(card.text))]
         if same := same if later else list(standing.restored):
