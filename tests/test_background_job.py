@@ -15,6 +15,7 @@ def test_a_started_program_does_not_ignore(name):
     assert subprocess.check_output([sys.executable, "-I", "-c", script], text=True) == "False\n"
 
 
+@pytest.mark.slow
 def test_the_same_holds_in_a_background_job_under_nohup(tmp_path):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", "does_not_ignore"]
     environment = {"HOME": str(tmp_path), "PATH": os.defpath}

@@ -178,6 +178,7 @@ def test_the_node_imports_no_test_tools(ana):
     assert "pytest" not in subprocess.check_output([sys.executable, "-c", program], env=ana.env, text=True).split()
 
 
+@pytest.mark.slow
 async def test_with_the_node_stopped_a_host_still_gets_the_same_tools(ana):
     async def greeting(mode):
         async with ana.agent(mode=mode) as agent:

@@ -100,6 +100,7 @@ def test_a_table_fits_and_a_cell_cannot_forge_a_row(monkeypatch):
     assert (widest(fitted) <= 80, fitted.count("x"), fitted.count("会")) == (True, 90, 6)
 
 
+@pytest.mark.slow
 async def test_watching_redraws_outlives_the_node_and_gives_the_screen_back(ana):
     with running(ana, "status", "--watch") as screen:
         screen.until("No agent is at work")

@@ -11,6 +11,7 @@ MESSAGE_MAX_CHARS = 400
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no resource limits")
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_clearly_within_caps_on_memory_and_cpu(tmp_path):
     environment = {"HOME": str(tmp_path), "PYTHONPATH": str(Path(__file__).parents[2])}
     command = [sys.executable, "-m", "tests.fuzz.oversized"]

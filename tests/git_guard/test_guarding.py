@@ -297,6 +297,7 @@ async def test_an_allowed_discard_runs_once_and_is_undone_byte_for_byte(shared):
         await restore(repo, fresh, ())
 
 
+@pytest.mark.slow
 async def test_a_slow_copy_holds_the_command_and_serves_the_retry_unless_a_file_has_changed(shared):
     git = SlowGit(shared.machine)
 

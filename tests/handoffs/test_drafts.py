@@ -145,6 +145,7 @@ async def test_an_open_intent_leaves_a_draft_unless_completed_or_handed_off(node
     assert (await listed(node)).count("drafted") == drafts
 
 
+@pytest.mark.slow
 def test_a_person_lists_reopens_and_shares_an_ended_session(ana):
     def hook(fields):
         ana.run(program="brain-net-hook", input=json.dumps(fields))

@@ -53,6 +53,7 @@ def test_a_session_ends_with_a_host_that_never_said_so(ana):
     eventually(lambda: not ana.json("status")["sessions"])
 
 
+@pytest.mark.slow
 def test_claude_codes_waiter_wakes_it_with_a_nudge_after_a_restart_of_the_node(ana):
     ana.run("config", "wake", "on")
     pid = ana.json("status")["node"]["pid"]

@@ -30,6 +30,7 @@ def late_checks(node):
     return node.services.activity.log.late_checks()
 
 
+@pytest.mark.slow
 def test_a_rule_that_a_frozen_node_missed_is_told_after_the_edit_and_counted_by_doctor(ana):
     forbid_eval(ana)
     ana.run("node", "start")
@@ -46,6 +47,7 @@ def test_a_rule_that_a_frozen_node_missed_is_told_after_the_edit_and_counted_by_
     assert "1 check came too late" in ana.run("doctor").stdout
 
 
+@pytest.mark.slow
 def test_a_node_that_was_frozen_through_the_whole_call_tells_at_the_next_hook(ana):
     forbid_eval(ana)
     with frozen_node(ana):

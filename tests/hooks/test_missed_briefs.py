@@ -52,6 +52,7 @@ async def test_a_session_whose_start_went_unseen_hears_nothing_if_there_is_no_ru
     assert await node.hook(claude(node.machine, "UserPromptSubmit")) is None
 
 
+@pytest.mark.slow
 def test_an_owed_brief_outlasts_the_node(ana):
     with frozen_node(ana):
         hook(ana, claude(ana, "SessionStart"))

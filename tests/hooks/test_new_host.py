@@ -64,6 +64,7 @@ def programs(tmp_path):
     return tmp_path / "env/bin"
 
 
+@pytest.mark.slow
 async def test_a_new_host_is_found_wired_briefed_and_paired(machine, programs):
     ana = machine("ana", programs=programs)
     (ana.home / ".acme").mkdir()

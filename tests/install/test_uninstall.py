@@ -46,6 +46,7 @@ def test_all_hosts_are_proven_in_a_home_with_a_space_and_removed_without_trace(m
     assert "No agent host" in ana.run("uninstall").stdout and not ana.state.exists()
 
 
+@pytest.mark.slow
 def test_the_waiting_hook_follows_the_wake_setting(ana):
     path = ana.home / ".claude/settings.json"
     ana.run("config", "wake", "off")

@@ -126,6 +126,7 @@ async def test_only_a_commit_that_gives_a_new_reason_becomes_a_card(node):
     assert not await cards(None)
 
 
+@pytest.mark.slow
 def test_through_the_command_a_commit_is_remembered_quietly_and_uninstall_leaves_no_hook(ana):
     script(ana.repo / ".git/hooks/post-commit", THEIRS)
     assert [hook["on"] for hook in ana.json("git-hooks")] == [False] * len(scripts.HOOKS)

@@ -23,6 +23,7 @@ PARAPHRASE = "how should currency amounts be represented?"
 REAL_ENVIRONMENT = dict(os.environ)  # Before a fixture replaces it.
 
 
+@pytest.mark.slow
 def test_offline_index_says_so_and_keywords_go_on(ana):
     ana.run("remember", MONEY)
     index = ana.run("index", "--wait", "--json", check=False)

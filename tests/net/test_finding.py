@@ -88,6 +88,7 @@ trio.run(main)
             process.terminate()
 
 
+@pytest.mark.slow
 def test_without_multicast_remembered_addresses_link_and_status_says_why(pair):
     ana, raj = pair
     for each in pair:

@@ -17,6 +17,7 @@ from tests.support.machines import PATIENCE_S
 from tests.support.relays import running_relay
 
 
+@pytest.mark.slow
 async def test_a_full_send_buffer_does_not_hold_up_the_next_login(tmp_path):
     async def flood(connection):
         relay.process.send_signal(signal.SIGSTOP)

@@ -47,6 +47,7 @@ async def test_a_teammate_counts_only_while_within_reach_and_sharing(node, teamm
     assert "raj" not in await agent.call("brain_sync")
 
 
+@pytest.mark.slow
 async def test_a_crowd_is_cut_to_three_kilobytes_and_counted(node):
     for number in range(40):
         await node.agent(intent=f"任务 {number} " * 100, files=[f"src/{'深' * 60}/{n}.py" for n in range(30)])

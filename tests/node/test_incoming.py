@@ -42,6 +42,7 @@ def carry(sender, note, receiver):
         receiver.team.gossip.replica.add_record(records_of(sender, note)[0], now)
 
 
+@pytest.mark.slow
 def test_mute_from_the_command_line(pair):
     ana, raj = pair
     assert raj.json("mute", "ANA") == {"person": "ana", "team": "acme", "muted": True}

@@ -182,6 +182,7 @@ def test_the_service_is_the_node_and_a_stopped_node_stays_stopped(ana, start_ser
     assert (ana.state / "stopped").exists()
 
 
+@pytest.mark.slow
 def test_the_service_yields_to_a_running_node(ana, start_service):
     pid = ana.json("node", "start")["pid"]
     assert start_service().wait(20) == 0

@@ -41,6 +41,7 @@ def test_a_login_needs_the_version_token_origin_and_signature(tmp_path, either_s
     assert read_origins(["a.test", "[::1]:9", "wss://b.test:443/x"]) == {"a.test", "[::1]:9", "b.test"}
 
 
+@pytest.mark.slow
 def test_a_relay_that_cannot_start_says_why(sqlite_relay, tmp_path):
     relay = sqlite_relay
 

@@ -22,6 +22,7 @@ def test_seeds_pass_and_replay_exactly_on_their_own():
     assert simulate("--seeds", "3") == (0, lines[3:])
 
 
+@pytest.mark.slow
 def test_guests_join_and_invites_are_redeemed_by_others():
     command = [sys.executable, "-m", "tests.simulation", "--seeds", "8:16"]
     counts = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True).splitlines()[-2]
