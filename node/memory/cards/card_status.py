@@ -82,8 +82,12 @@ class CardStatus:
         related = self._cards.related(view, stored.card.id, RELATED_MAX_CARDS)
         return standing_of(stored, related, is_in_a_team=view.is_in_a_team)
 
+    def standing_from_later_cards(self, view: View, stored: Stored) -> Standing:
+        """Like `standing`, but `earlier` and `rivals` may be left empty. That spares a query for most cards."""
+        return self.standing(view, stored) if stored.is_named else Standing(stored.card.ended or CURRENT)
+
     def status(self, view: View, stored: Stored) -> tuple[str, list[Stored]]:
-        standing = self.standing(view, stored) if stored.is_named else Standing(stored.card.ended or CURRENT)
+        standing = self.standing_from_later_cards(view, stored)
         return standing.status, list(standing.successors)
 
     def is_current(self, view: View, stored: Stored) -> bool:

@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from node.base.files import stamp
 from node.memory.cards.card_status import CardStatus, Known
 from node.memory.cards.spaces import View
-from node.memory.cards.standing import CURRENT, Standing
+from node.memory.cards.standing import CURRENT
 from node.memory.cards.store import Cards, Stored, text_key
 from node.memory.files.card_folder import FOLDER
 from node.projects.service import Place
@@ -31,7 +31,7 @@ class Update(Struct):
     ended: list[Ended] = field(default_factory=list)
     same: dict[str, Stored] = field(default_factory=dict)  # By former id, cards that say the same. That is no news.
     rules: list[Known] = field(default_factory=list)
-    has_too_many_rules: bool = False  # To tell them all, one reply after another.
+    has_too_many_rules: bool = False  # `NEW_RULES_MAX` or more have come, so later replies do not bring the rest.
 
 
 class Updates:
@@ -74,7 +74,7 @@ class Updates:
 
     def _follow(self, view: View, stored: Stored, said: bytes | None, update: Update) -> None:
         card, status = stored.card, self._card_status
-        standing = status.standing(view, stored) if stored.is_named else Standing(card.ended or CURRENT)
+        standing = status.standing_from_later_cards(view, stored)
         later = [*standing.successors, *standing.overrides]
         same = [e for e in later if (e.card.kind, text_key(e.card.text)) == (card.kind, text_key(card.text))]
         if same := same if later else list(standing.restored):
