@@ -35,11 +35,11 @@ class McpSession:
 
 
 @contextmanager
-def mcp_session(machine):
+def mcp_session(machine, client_name="some-host"):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([machine.programs / "brain-net-mcp"], cwd=machine.repo, env=machine.env, **pipes) as process:
         try:
-            session, client = McpSession(process), {"name": "some-host", "version": "1"}
+            session, client = McpSession(process), {"name": client_name, "version": "1"}
             session.request("initialize", protocolVersion=REVISION, capabilities={}, clientInfo=client)
             print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=process.stdin, flush=True)
             yield session

@@ -8,6 +8,8 @@ import tomllib
 import venv
 from pathlib import Path
 
+from node.local.client import is_stopped
+from tests.release.agents import mcp_session
 from tests.support.machines import need
 
 CLONE = Path(__file__).parents[2]
@@ -45,4 +47,11 @@ def install(source, folder):
 
 
 def replace_with_this_clone(machine):
+    """Replace the machine's release. A running node first gets to import all of its code, as a user's long has.
+
+    The released node imports its MCP server a second after it starts, and crashes if the files have gone by then.
+    """
+    if not is_stopped(str(machine.state)):
+        with mcp_session(machine, "brain-net-probe") as session:  # A client of this name does not count as an agent.
+            session.exchange({"jsonrpc": "2.0", "id": "late", "method": "resources/list"})  # No shim answers this.
     install(CLONE, machine.programs.parent)

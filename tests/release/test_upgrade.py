@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.release.agents import await_pause, mcp_session
-from tests.release.installing import RELEASED_VERSION, replace_with_this_clone
+from tests.release.installing import CLONE, RELEASED_VERSION, install, replace_with_this_clone
 from tests.support.editing import change
 from tests.support.machines import PATIENCE_S, eventually
 from tests.support.payloads import payload
@@ -117,6 +117,21 @@ def test_the_hook_commands_that_the_release_installed_bring_up_our_node(upgradab
     change(ana.repo, "None", "'redis'", "src/db.py")
     ana.git("commit", "-qam", "Keep sessions in Redis\n\nWe chose Redis because sessions must outlive a deploy.")
     eventually(lambda: ana.json("ask", "Redis"))
+
+
+def test_a_released_node_that_loses_its_files_while_it_starts_is_replaced_and_loses_nothing(upgradable):
+    ana = upgradable
+    ana.run("remember", "Tokens last an hour")
+    ana.run("node", "stop")
+    next(ana.programs.parent.glob("lib/*/site-packages/mcp_bridge/sdk_server.py")).unlink()
+    ana.run("node", "start")
+    eventually(lambda: "ModuleNotFoundError" in (ana.state / "stderr.log").read_text())
+    for log in ana.state.glob("*.log"):
+        log.write_text("")  # That crash was the release's. Any later one is ours, and fails the test.
+
+    install(CLONE, ana.programs.parent)
+    assert "Tokens last an hour" in ana.run("ask", "tokens").stdout
+    assert running_node(ana)["version"] != RELEASED_VERSION
 
 
 def test_a_released_hook_shim_gets_answers_from_our_node(ana, released):
