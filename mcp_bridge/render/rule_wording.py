@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mcp_bridge.render import wording
 from node.base.text import one_line
-from node.notices.pending_notices import Notice, RuleFileEdit
+from node.notices.pending_notices import Notice, RuleFileEdit, UncheckedRule
 from node.rules.judging import Breach
 from node.rules.rules import Rule
 
@@ -23,6 +23,7 @@ TOO_LATE = (
     "brain-net could not check your edit before it was made. That file's uncommitted change breaks a rule that a "
     "person approved. If your edit did that, undo it or tell your user why not:"
 )
+UNCHECKED = "brain-net could not check your edit against every rule of this project. Tell your user:"
 OWN_FILE = (
     "brain-net refused this edit: only a person changes an approved rule, or approves one. Ask your user to run "
     "`brain-net rules approve` or `brain-net rules retire` in a terminal of their own. Propose one with brain_rules."
@@ -41,13 +42,14 @@ def own_file_refusal(path: str) -> tuple[str, str]:
 
 
 def afterwards(notices: list[Notice]) -> list[str]:
-    """Tell of the rules that edits which have been made go against."""
+    """Tell of the rules that edits which have been made go against, or could not be checked against."""
     breaches = [each for each in notices if isinstance(each, Breach)]
     late = [breach_line(each) for each in breaches if each.refuses_edit]
     rule_files = (one_line(each.path, 200) for each in notices if isinstance(each, RuleFileEdit))
     late += (f"- {path}: only a person changes an approved rule, or approves one." for path in rule_files)
     warned = [breach_line(each) for each in breaches if not each.refuses_edit]
-    blocks = ((TOO_LATE, late), (WARNED, warned))
+    unchecked = problem_lines({each.path: each.why for each in notices if isinstance(each, UncheckedRule)})
+    blocks = ((TOO_LATE, late), (WARNED, warned), (UNCHECKED, unchecked))
     return [part for heading, lines in blocks for part in block(heading, list(dict.fromkeys(lines)), WARNING_MAX_BYTES)]
 
 

@@ -8,10 +8,10 @@ import trio
 
 from node.edits.targets import Edit, Target, paths_of
 from node.git.checkouts import Checkout
-from node.notices.pending_notices import RuleFileEdit
+from node.notices.pending_notices import RuleFileEdit, RuleNotice, UncheckedRule
 from node.rules.changes import committed_text, text_on_disk
 from node.rules.checking import check_edits, rule_in
-from node.rules.judging import Breach, FileChange
+from node.rules.judging import FileChange
 from node.rules.rule_files import RuleFiles
 from node.rules.rules import is_rule_file
 from node.rules.tally import Tally
@@ -27,7 +27,7 @@ class RuleCheck:
     def applies(self, checkout: Checkout, targets: list[Target]) -> bool:
         return bool(self._rules.read(checkout.root).active) or any(map(is_rule_file, paths_of(targets)))
 
-    async def check(self, checkout: Checkout, targets: list[Target], *, are_made: bool) -> list[Breach | RuleFileEdit]:
+    async def check(self, checkout: Checkout, targets: list[Target], *, are_made: bool) -> list[RuleNotice]:
         """Edits that have been made are judged by their files' whole uncommitted change."""
         root, book = checkout.root, self._rules.read(checkout.root)
         changes = []
@@ -35,11 +35,16 @@ class RuleCheck:
             changes.append(change := await _made_change(root, target) if are_made else _coming_change(root, target))
             if _decides_on_a_rule(root, change, None if are_made else target.edit):
                 return [RuleFileEdit(change.old_path)]
-        if not (changes and (breaches := await check_edits(root, book, changes))):
+        if not changes:
             return []
+        found = await check_edits(root, book, changes)
+        unchecked: list[RuleNotice] = [UncheckedRule(path, why) for path, why in found.problems.items()]
+        if not found.breaches:
+            return unchecked
         tally = Tally(self._state_folder, checkout)
-        await trio.to_thread.run_sync(tally.count, breaches := tally.with_allowances(breaches), abandon_on_cancel=True)
-        return [breach for breach in breaches if not breach.is_allowed]
+        breaches = tally.with_allowances(found.breaches)
+        await trio.to_thread.run_sync(tally.count, breaches, abandon_on_cancel=True)
+        return [*(breach for breach in breaches if not breach.is_allowed), *unchecked]
 
 
 def _coming_change(root: Path, target: Target) -> FileChange:

@@ -32,7 +32,7 @@ from node.git_guard.guard import GitGuard, GuardDecision
 from node.git_guard.running import Running
 from node.git_guard.switches import Switch
 from node.git_guard.watching import CommandWatch
-from node.notices.pending_notices import Notice, PendingNotices, RuleFileEdit
+from node.notices.pending_notices import Notice, PendingNotices, RuleFileEdit, RuleNotice
 from node.overlap.conflicts import Level
 from node.overlap.findings import Overlap
 from node.overlap.interruptions import Interruption
@@ -212,9 +212,7 @@ class Edits:
             log.warning("a tool call of %s could not be checked before it ran, and was checked after", call.agent.name)
             self._activity.log.count(call.session, LATE_CHECKS)
 
-    async def _broken_rules(
-        self, found: list[tuple[Place, list[Target]]], *, are_made: bool
-    ) -> list[Breach | RuleFileEdit]:
+    async def _broken_rules(self, found: list[tuple[Place, list[Target]]], *, are_made: bool) -> list[RuleNotice]:
         checks = [await self._rules.check(place.checkout, targets, are_made=are_made) for place, targets in found]
         return [each for broken in checks for each in broken]
 

@@ -33,6 +33,13 @@ class RuleFileEdit(Struct, frozen=True):
     path: str
 
 
+class UncheckedRule(Struct, frozen=True):
+    """An edit could not be checked against a rule. `path` is the rule's file, or the edited one."""
+
+    path: str
+    why: str
+
+
 class WideChange(Struct, frozen=True):
     """An edit has removed a definition with many users, or has changed its signature."""
 
@@ -43,7 +50,8 @@ class WideChange(Struct, frozen=True):
     files: int
 
 
-Notice = WideChange | Breach | RuleFileEdit | Overlap | GuardDecision | Unguarded | LostWork | Switch
+RuleNotice = Breach | RuleFileEdit | UncheckedRule
+Notice = WideChange | RuleNotice | Overlap | GuardDecision | Unguarded | LostWork | Switch
 
 
 class OverlapNews(Struct):
@@ -104,7 +112,13 @@ class PendingNotices:
         clashes = {each.id: each for each in taken.values() if isinstance(each, Overlap)}
         if due := self._warnings.due(call, clashes.values(), Interruption.LINE):
             self._warnings.reserve(call, self._overlaps.look(call.session, due[0].place), due, is_pause=True)
-        return [*(each for each in taken.values() if not isinstance(each, Overlap)), *filter(None, [switch]), *due]
+        others = (
+            each
+            for each in taken.values()
+            if not isinstance(each, Overlap)
+            and (not isinstance(each, UncheckedRule) or self._warnings.take_once(call, f"unchecked {each.path}"))
+        )
+        return [*others, *filter(None, [switch]), *due]
 
     def take_overlaps(self, call: AgentCall) -> OverlapNews:
         """Reserve what is new to the agent in any of its checkouts: overlaps, and the ends of those that it follows."""

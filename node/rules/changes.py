@@ -157,3 +157,10 @@ def text_on_disk(root: Path, path: str) -> str | None:
         return as_text(file.read_bytes()) if is_fit else None
     except OSError:
         return None
+
+
+def is_too_large(root: Path, path: str) -> bool:
+    try:
+        return (root / path).stat().st_size > FILE_MAX_BYTES
+    except OSError:
+        return False

@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from node.base.text import count
 from node.git.running import git
 from node.rules import locks
-from node.rules.changes import DiffEntry, committed_name, committed_text, open_diff, text_on_disk
+from node.rules.changes import DiffEntry, committed_name, committed_text, is_too_large, open_diff, text_on_disk
 from node.rules.judging import Breach, FileChange, judge
 from node.rules.rule_files import Rulebook
 from node.rules.rules import BrokenRule, Rule, is_rule_file, parse
 
 CANDIDATE_FILES_MAX = 50  # Files that are read in looking for a lock whose own file has gone.
+
+TOO_LARGE = "It is too large to be checked."
 
 
 class Findings(Struct):
@@ -48,7 +50,7 @@ async def check(root: Path, book: Rulebook, *, staged: bool = False, base: str |
                 if locks.is_as_approved(breach.rule, locks.held(breach.rule, path, await diff.text_after(path))):
                     found.breaches.remove(breach)
                     break
-        found.problems |= dict.fromkeys(diff.too_large, "It is too large to be checked.")
+        found.problems |= dict.fromkeys(diff.too_large, TOO_LARGE)
         unread = (path for path in diff.unstaged if any(rule.covers(path) for rule in rules))
         found.problems |= dict.fromkeys(unread, "Git cannot stage it, so it is not checked. `git add` says why.")
     broken = {breach.rule.id for breach in found.breaches}
@@ -59,7 +61,7 @@ async def check(root: Path, book: Rulebook, *, staged: bool = False, base: str |
     return found
 
 
-async def check_edits(root: Path, book: Rulebook, changes: list[FileChange]) -> list[Breach]:
+async def check_edits(root: Path, book: Rulebook, changes: list[FileChange]) -> Findings:
     """Find the rules that pending edits would break. Line ends are left to `check`, as the host chooses them."""
     rules = [rule for rule in book.active if rule.type != "line-ends"]
     text, paths = "".join(change.before or "" for change in changes), {change.old_path for change in changes}
@@ -69,23 +71,26 @@ async def check_edits(root: Path, book: Rulebook, changes: list[FileChange]) -> 
     if any(change.is_new or change.path != change.old_path for change in changes):
         listings = {path: text_on_disk(root, path) or "" for path in {rule.listed_in for rule in rules} - {""}}
         listings |= {change.path: change.after or "" for change in changes}
-    breaches = []
+    breaches, problems = list[Breach](), dict[str, str]()
     for change in changes:
-        found = await _judged(root, rules, moved_locks, change, listings, {})
+        if any(rule.covers(change.old_path) for rule in rules) and is_too_large(root, change.old_path):
+            problems[change.old_path] = TOO_LARGE
+        found = await _judged(root, rules, moved_locks, change, listings, problems)
         if others := [breach.rule for breach in found if breach.rule.type != "lock"]:
             # It is the file's whole change that counts: an earlier edit may have added what is required.
             whole = replace(change, before=await committed_text(root, change.old_path))
-            still = {breach.rule.id for breach in await _judged(root, others, [], whole, listings, {})}
+            still = {breach.rule.id for breach in await _judged(root, others, [], whole, listings, problems)}
             found = [breach for breach in found if breach.rule.type == "lock" or breach.rule.id in still]
         breaches += found
     new_files = [change for change in changes if change.is_new]
     gone = {change.path for change in changes if change.after is None}
-    return [
+    breaches = [
         breach
         for breach in breaches
         if breach.path not in gone
         or not any(locks.is_as_approved(breach.rule, locks.held(breach.rule, c.path, c.after)) for c in new_files)
     ]
+    return Findings(breaches, problems)
 
 
 async def _judged(

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from node.git.scratch import FILE_MAX_BYTES
+from node.rules import judging
 from tests.support.editing import SOURCE, Pair, attempt, change, reason, share_history, write
 from tests.support.hooks import frozen_node, hook
 from tests.support.machines import eventually
@@ -167,3 +169,20 @@ async def test_a_subagent_is_not_told_what_its_parent_did(node):
     await node.hook(edit(repo, "src/api.py", **FORBIDDEN), written=False)
     assert await node.hook(payload("claude-code", "PostToolUse.Read", repo, agent_id="a1")) is None
     assert DECISION in context(await node.hook(payload("claude-code", "PostToolUse.Read", repo)))
+
+
+async def test_a_pattern_that_is_too_slow_is_told_once(node, monkeypatch):
+    put_rule(node.machine.repo, "no-eval", type="forbid", pattern=r"eval\(", files=["src/**"])
+    commit(node.machine, {"src/api.py": SOURCE})
+    monkeypatch.setattr(judging, "MATCHING_MAX_S", -1)
+    before, after = await attempt(node, "first = 10", "first = 1")
+    assert before is None and "no-eval.toml: Its `pattern` took over" in context(after)
+    assert await attempt(node, "first = 20", "first = 2") == (None, None)
+
+
+@pytest.mark.parametrize(("path", "is_covered"), [("src/big.py", True), ("data/big.py", False)])
+async def test_a_file_that_is_too_large_for_its_rules_is_told(node, path, is_covered):
+    forbid_eval(node.machine)
+    write(node.machine.repo / path, f"first = 10\n#{'x' * FILE_MAX_BYTES}\n")
+    before, after = await attempt(node, "first = 10", "first = 1", path=path)
+    assert before is None and (f"{path}: It is too large to be checked." in json.dumps(after)) == is_covered
