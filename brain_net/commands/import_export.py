@@ -11,6 +11,7 @@ import click
 
 from brain_net.terminal import JsonCommand, ask, report, say
 from node.api import replies, requests
+from node.base.errors import BrainNetError
 from node.base.text import count
 
 IMPORT_WAIT_S = 6 * 3600  # For the largest import on a slow disk. Ctrl+C ends it, and a repeat goes on from there.
@@ -23,11 +24,14 @@ def import_(path: str, as_json: bool) -> None:
 
     A PATH of - is standard input. It is safe to repeat.
     """
+    # A pipe, or a name for one of our descriptors, means nothing to the node.
+    is_pipe = path == "-" or path.startswith(("/dev/stdin", "/dev/fd/")) or Path(path).is_fifo()
     with tempfile.TemporaryDirectory() as folder:
-        # A pipe, or a name for one of our descriptors, means nothing to the node.
-        if path == "-" or path.startswith(("/dev/stdin", "/dev/fd/")) or Path(path).is_fifo():
-            path = _spool(path, Path(folder))
-        report(ask(requests.ImportMemory(os.path.abspath(path)), IMPORT_WAIT_S), as_json, _show_import)
+        file = os.path.abspath(_spool(path, Path(folder)) if is_pipe else path)
+        try:
+            report(ask(requests.ImportMemory(file), IMPORT_WAIT_S), as_json, _show_import)
+        except BrainNetError as error:
+            raise BrainNetError(str(error).replace(file, "the piped input" if is_pipe else file)) from None
 
 
 @click.command(cls=JsonCommand)

@@ -251,6 +251,7 @@ async def test_an_export_in_pages_restores_every_scope_and_its_tombstones_forget
 def test_the_commands_restore_a_fresh_machine_and_refuse_an_ephemeral_one(machine):
     ana, fresh = machine("ana"), machine("fresh")
     items = [{"id": 1, "text": "数据\u2028库"}, {"id": 2, "text": "B", "supersedes": 1}, {"id": 3, "text": "Oops"}]
+    assert "Nothing was imported from the piped input. " in ana.run("import", "-", input="{}", check=False).stderr
     assert "Imported 3 cards" in ana.run("import", "-", input=json.dumps(items)).stdout
     ana.run("forget", ana.json("export")[2]["id"])
     lines = ana.run("export").stdout
