@@ -53,6 +53,19 @@ def test_a_subfolder_is_its_project_and_leaves_paths_as_they_are(ana, open_page)
     assert eventually(lambda: ana.json("show", old)["later"])[0]["files"] == ["src/auth.py", "src/db.py"]
 
 
+def test_team_does_not_call_others_offline_when_this_machine_is_cut_off(pair, open_page):
+    ana, raj = pair
+    page = open_page(ana)
+    people = page.get_by_role("list", name="People")
+    raj.run("node", "stop")
+    expect(people).to_contain_text("Offline; notes will wait")
+    raj.run("node", "start")
+    ana.run("config", "network", "off")
+    expect(people).to_contain_text("Cannot be seen from here")
+    expect(page.get_by_text("This machine is not connected")).to_be_visible()
+    expect(people).not_to_contain_text("offline", ignore_case=True)
+
+
 def test_team_shows_guests_and_what_each_agent_is_doing_on_which_branch(pair, machine, open_page):
     ana, raj = pair
     (job := machine("job")).run("team", "join", ana.json("team", "invite", "--guest")["token"])

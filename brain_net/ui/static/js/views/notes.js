@@ -173,7 +173,7 @@ function validAddresses({ person, project, peers, sessions }) {
   const online = new Set(teammates.filter((peer) => peer.online).map((peer) => peer.person));
   return new Map([
     ["*", "Every session in this project"],
-    ...teammates.map((peer) => [peer.person, online.has(peer.person) ? "Online" : "Offline; the note will wait"]),
+    ...teammates.map((peer) => [peer.person, online.has(peer.person) ? "Online" : "Out of reach; the note will wait"]),
     [person, "Your own agents"],
     ...sessions.filter((each) => each.project === project.identity).map((each) => [each.address, each.intent ?? each.host]),
   ]);

@@ -20,11 +20,13 @@ function page(whole) {
   const status = { ...whole, sessions: whole.sessions.filter((each) => each.project === whole.project.identity) };
   const people = gather(status);
   const online = people.filter((each) => each.isOnline).length;
-  const summary = `${online} of ${plural(people.length, "person", "people")} online · ${plural(status.sessions.length, "session")}`;
+  const isCutOff = status.mode === "single" && status.peers.length > 0;
+  const who = isCutOff ? "This machine is not connected" : `${online} of ${plural(people.length, "person", "people")} online`;
+  const summary = `${who} · ${plural(status.sessions.length, "session")}`;
   return [
     heading(status.project.team ? `Team ${status.project.team}` : "Team", summary),
     problems(status).map((text) => notice(text, "warn")),
-    h("ul", { class: "card plain people", "aria-label": "People" }, people.map(row)),
+    h("ul", { class: "card plain people", "aria-label": "People" }, people.map((each) => row(each, isCutOff))),
     nextStep(status),
   ];
 }
@@ -68,22 +70,23 @@ function nextStep({ teams, peers, project, sessions }) {
   return !sessions.length && empty("No agent is at work", text, "brain-net doctor");
 }
 
-function row({ name, isMe, isOnline, machines, sessions }) {
+function row({ name, isMe, isOnline, machines, sessions }, isCutOff) {
+  const absence = isCutOff ? "out of reach" : "offline";
   const roles = [isMe && badge("you"), machines.some((m) => m.admin) && badge("admin"), machines.some((m) => m.guest) && badge("guest", "accent")];
   const title = h("div", { class: "row" }, h("h2", {}, name), roles);
   return h(
     "li",
     { key: name, class: [personClass(name), !isOnline && "away"] },
     avatar(name),
-    h("div", {}, title, h("ul", { class: "plain small muted", "aria-label": "Machines" }, machines.map(machine))),
+    h("div", {}, title, h("ul", { class: "plain small muted", "aria-label": "Machines" }, machines.map((each) => machine(each, absence)))),
     sessions.length
       ? h("ul", { class: "plain sessions", "aria-label": "Sessions" }, sessions.map(session))
-      : h("p", { class: "sessions muted" }, isOnline ? "No session in this project" : "Offline; notes will wait"),
+      : h("p", { class: "sessions muted" }, isOnline ? "No session in this project" : `${isCutOff ? "Cannot be seen from here" : "Offline"}; notes will wait`),
   );
 }
 
-function machine({ id, device, online, local, via, delay_ms: delay }) {
-  const path = !local && (online ? PATHS[via] : "offline");
+function machine({ id, device, online, local, via, delay_ms: delay }, absence) {
+  const path = !local && (online ? PATHS[via] : absence);
   const wait = online && delay != null && (delay < 1 ? "<1\u00a0ms" : `${Math.round(delay)}\u00a0ms`);
   const lamp = h("span", { class: ["lamp", online && "lit"] });
   return h("li", { key: id }, lamp, h("bdi", {}, device), [path, wait].filter(Boolean).map((part) => ` · ${part}`));
