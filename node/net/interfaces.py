@@ -3,6 +3,7 @@
 import errno
 import ipaddress
 import socket
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Self
@@ -54,7 +55,7 @@ class Interfaces(Struct, frozen=True):
     @classmethod
     def scan(cls, names: tuple[str, ...]) -> Self:
         up = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
-        indexes = {ip.nice_name: adapter.index for adapter in ifaddr.get_adapters() for ip in adapter.ips}
+        indexes = _interface_indexes()
         found = [
             LocalAddress(name, ipaddress.ip_address(entry.address.partition("%")[0]), indexes.get(name) or 0)
             for name, entries in psutil.net_if_addrs().items()
@@ -102,3 +103,10 @@ class Interfaces(Struct, frozen=True):
             else:
                 targets.append(address)
         return list(dict.fromkeys(targets))
+
+
+def _interface_indexes() -> dict[str, int | None]:
+    """By the names that psutil uses. On Windows those are the friendly names, which sockets do not know."""
+    if sys.platform == "win32":
+        return {ip.nice_name: adapter.index for adapter in ifaddr.get_adapters() for ip in adapter.ips}
+    return {name: index for index, name in socket.if_nameindex()}
