@@ -113,6 +113,8 @@ async def _serve(node: Services) -> None:
         with trio.open_signal_receiver(*ENDING_SIGNALS) as signals:
             with running:
                 await anext(signals)
+            with suppress(StorageError):
+                await node.notes.receiving.send_due_receipts()
             await node.network.wind_down()
         nursery.cancel_scope.cancel()
     with suppress(StorageError):  # A full disk must not keep the node from stopping.

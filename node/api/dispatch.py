@@ -72,7 +72,7 @@ def _groups(node: Services) -> Iterator[object]:
         node.footprints,
     )  # fmt: skip
     yield teams.TeamAnswers(
-        node.teams, node.invites, node.network, node.sharing, node.presence, node.settings, node.notes.ledger
+        node.teams, node.invites, node.network, node.sharing, node.presence, node.settings, node.notes
     )
     yield overlaps.OverlapAnswers(
         node.folder, node.footprints, node.overlaps, node.showing, node.waiting, overlap_view, node.impact,

@@ -7,14 +7,16 @@ from node.base.masking import mask_secrets
 from node.notes.delivery import Delivery
 from node.notes.ledger import EVERYONE, THIS_DEVICE, Ledger, Note, Recipient, State
 from node.projects.sharing import Project, Sharing
-from node.store.database import Database
+from node.store.database import Database, Row
 from node.teams.team import ME, Team
 from protocol import notes as wire
 from protocol.codec import convert, decode, encode
 from protocol.errors import PeerViolation
 from protocol.records import Envelope, Record
 
-RECEIPT_DELAY_S = 0.01  # Lets a waiting agent get the note, so that one receipt covers delivered and shown.
+# Lets a waiting agent get the note, so that one receipt covers delivered and shown. Every node checks and stores
+# every receipt, so in a large team those of the first readers would otherwise hold up the note to the last.
+RECEIPT_DELAY_S = 0.2
 RECEIPTS_AT_ONCE = 200  # About 40 ms of signing, after which other tasks may run.
 
 
@@ -26,19 +28,15 @@ class Receiving:
         self._sharing = sharing
 
     async def send_receipts(self) -> None:
-        """Send receipts as they fall due, each only after the state that it reports is on disk."""
+        """Send receipts as they fall due."""
         while True:
-            shared = [id for id, project in self._sharing.projects.items() if self._sharing.share_of(project)]
-            due = self._db.rows(
-                "SELECT id, project, team, issued IS NULL AND from_device = ?, handled, expires"
-                " FROM notes INDEXED BY notes_to_receipt WHERE receipted < handled"
-                " AND project IN (SELECT value FROM json_each(?)) LIMIT ?",
-                THIS_DEVICE, str(shared), RECEIPTS_AT_ONCE,
-            )  # fmt: skip
-            if not due:
-                await self._delivery.progressed.wait()
-                await trio.sleep(RECEIPT_DELAY_S)
-                continue
+            await self.send_due_receipts()
+            await self._delivery.progressed.wait()
+            await trio.sleep(RECEIPT_DELAY_S)
+
+    async def send_due_receipts(self) -> None:
+        """Each goes only after the state that it reports is on disk."""
+        while due := self._due_receipts():
             await self._db.durable()
             with self._db.transaction():
                 for id, project, team, never_left, state, expires in due:
@@ -47,6 +45,15 @@ class Receiving:
                         receipt = convert({"note": id, "state": State(state).name.lower()}, wire.Receipt)
                         share.team.publish(share.scope, wire.RECEIPT, encode(receipt), expires=expires)
                     self._db.run("UPDATE notes SET receipted = ? WHERE id = ?", state, id)
+
+    def _due_receipts(self) -> list[Row]:
+        shared = [id for id, project in self._sharing.projects.items() if self._sharing.share_of(project)]
+        return self._db.rows(
+            "SELECT id, project, team, issued IS NULL AND from_device = ?, handled, expires"
+            " FROM notes INDEXED BY notes_to_receipt WHERE receipted < handled"
+            " AND project IN (SELECT value FROM json_each(?)) LIMIT ?",
+            THIS_DEVICE, str(shared), RECEIPTS_AT_ONCE,
+        )  # fmt: skip
 
     def take_note(self, team: Team, record: Record) -> None:
         envelope = record.envelope

@@ -2,9 +2,14 @@
 
 import pytest
 
+from brain_net.terminal import exchange
+from node.api.requests import LeaveTeam
+from node.local.client import connect
 from tests.relay.clients import metric
 from tests.support.editing import change, share_history
-from tests.support.machines import eventually
+from tests.support.hooks import hook
+from tests.support.machines import Machine, eventually
+from tests.support.payloads import context, payload
 from tests.teams.asking import members, refusal, texts
 
 pytestmark = pytest.mark.slow
@@ -123,3 +128,19 @@ def test_a_guest_in_the_wrong_clone_is_told_and_shares_the_right_one_unasked(ana
     assert guest.json("project")["team"] == "acme"
     guest.run("send", "ana", "Here now")
     eventually(lambda: texts(ana) == ["Here now"] and ana.online() == {"dev": "direct"})
+
+
+def leave_at_once(guest):
+    """Starting a command would take longer than a receipt waits."""
+    exchange(connect(str(guest.state), "command", acting_on=str(guest.repo)), LeaveTeam(None, forget=False), 30)
+
+
+@pytest.mark.parametrize("end", [leave_at_once, Machine.stop])
+def test_a_job_that_ends_right_after_its_agent_got_a_note_still_sends_the_receipt(host, job, end):
+    ana, guest = host, job("review", 4)
+    guest.run("team", "join", ana.json("team", "invite", "--guest")["token"])
+    ana.run("send", "review-4", "Skip the docs")
+    eventually(lambda: [note["state"] for note in ana.json("outbox")] == ["delivered"])
+    assert "Skip the docs" in context(hook(guest, payload("claude-code", "SessionStart", guest.repo)))
+    end(guest)
+    eventually(lambda: [note["state"] for note in ana.json("outbox")] == ["shown"])

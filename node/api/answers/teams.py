@@ -16,7 +16,7 @@ from node.base import clock, names
 from node.base.errors import BrainNetError
 from node.base.settings import LiveSettings, write_value
 from node.net.network import Network
-from node.notes.ledger import Ledger
+from node.notes.service import Notes
 from node.projects.identity import FOLDER
 from node.projects.service import Place
 from node.projects.sharing import Sharing, may_share
@@ -45,7 +45,7 @@ class TeamAnswers(Struct):
     sharing: Sharing
     presence: Presence
     settings: LiveSettings
-    ledger: Ledger
+    notes: Notes
 
     async def create(self, call: Call, request: requests.CreateTeam) -> replies.JoinedTeam:
         place, relays = await call.place(), administration.read_relays(request.relays)
@@ -139,8 +139,9 @@ class TeamAnswers(Struct):
     async def leave(self, call: Call, request: requests.LeaveTeam) -> replies.Departure:
         team = await self._chosen(call, request.team)
         is_last_admin = not request.forget and administration.is_last_admin(team)
+        await self.notes.receiving.send_due_receipts()
         await self.network.flush(team)
-        unsent = self.ledger.unsent(team)
+        unsent = self.notes.ledger.unsent(team)
         if (is_last_admin or unsent) and request.can_confirm:
             state = "unconfirmed"
         elif request.forget or not team.others() or not (team.is_member or team.is_leaving):
@@ -149,7 +150,7 @@ class TeamAnswers(Struct):
         else:
             state = "left" if await self._announce_leaving(team) else "leaving"
         if state != "unconfirmed":
-            self.ledger.give_up(unsent)
+            self.notes.ledger.give_up(unsent)
         await self.network.settle()
         return {"team": team.name, "state": state, "last_admin": is_last_admin, "unsent_notes": len(unsent)}
 
