@@ -112,13 +112,10 @@ class PendingNotices:
         clashes = {each.id: each for each in taken.values() if isinstance(each, Overlap)}
         if due := self._warnings.due(call, clashes.values(), Interruption.LINE):
             self._warnings.reserve(call, self._overlaps.look(call.session, due[0].place), due, is_pause=True)
-        others = (
-            each
-            for each in taken.values()
-            if not isinstance(each, Overlap)
-            and (not isinstance(each, UncheckedRule) or self._warnings.take_once(call, f"unchecked {each.path}"))
-        )
-        return [*others, *filter(None, [switch]), *due]
+        others = [each for each in taken.values() if not isinstance(each, Overlap | UncheckedRule)]
+        unchecked = [each for each in taken.values() if isinstance(each, UncheckedRule)]
+        untold = [each for each in unchecked if self._warnings.take_once(call, f"unchecked {subagent} {each.path}")]
+        return [*others, *untold, *filter(None, [switch]), *due]
 
     def take_overlaps(self, call: AgentCall) -> OverlapNews:
         """Reserve what is new to the agent in any of its checkouts: overlaps, and the ends of those that it follows."""

@@ -73,15 +73,19 @@ async def check_edits(root: Path, book: Rulebook, changes: list[FileChange]) -> 
         listings |= {change.path: change.after or "" for change in changes}
     breaches, problems = list[Breach](), dict[str, str]()
     for change in changes:
-        if any(rule.covers(change.old_path) for rule in rules) and is_too_large(root, change.old_path):
-            problems[change.old_path] = TOO_LARGE
-        found = await _judged(root, rules, moved_locks, change, listings, problems)
+        applying, too_slow = rules, dict[str, str]()  # A rule that is too slow on one file is tried on the next.
+        if is_too_large(root, change.old_path):  # It was not read, so it only seems to be new.
+            applying = [rule for rule in rules if rule.type != "listed" and not rule.only_new]
+            if any(rule.covers(change.old_path) for rule in applying):
+                problems[change.old_path] = TOO_LARGE
+        found = await _judged(root, applying, moved_locks, change, listings, too_slow)
         if others := [breach.rule for breach in found if breach.rule.type != "lock"]:
             # It is the file's whole change that counts: an earlier edit may have added what is required.
             whole = replace(change, before=await committed_text(root, change.old_path))
-            still = {breach.rule.id for breach in await _judged(root, others, [], whole, listings, problems)}
+            still = {breach.rule.id for breach in await _judged(root, others, [], whole, listings, too_slow)}
             found = [breach for breach in found if breach.rule.type == "lock" or breach.rule.id in still]
         breaches += found
+        problems |= too_slow
     new_files = [change for change in changes if change.is_new]
     gone = {change.path for change in changes if change.after is None}
     breaches = [

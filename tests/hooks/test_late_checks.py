@@ -186,3 +186,30 @@ async def test_a_file_that_is_too_large_for_its_rules_is_told(node, path, is_cov
     write(node.machine.repo / path, f"first = 10\n#{'x' * FILE_MAX_BYTES}\n")
     before, after = await attempt(node, "first = 10", "first = 1", path=path)
     assert before is None and (f"{path}: It is too large to be checked." in json.dumps(after)) == is_covered
+
+
+@pytest.mark.parametrize(
+    "rule", [{"type": "listed", "listed_in": "README.md"}, {"type": "require", "text": "Licence", "only_new": True}]
+)
+async def test_a_file_that_is_too_large_is_not_taken_for_a_new_one(node, rule):
+    put_rule(node.machine.repo, "for-new-files", files=["src/**"], **rule)
+    commit(node.machine, {"src/api.py": f"first = 10\n#{'x' * FILE_MAX_BYTES}\n"})
+    assert await attempt(node, "first = 10", "first = 1") == (None, None)
+
+
+async def test_a_pattern_that_is_too_slow_on_one_file_of_a_patch_still_refuses_the_next(node, monkeypatch):
+    put_rule(node.machine.repo, "no-eval", type="forbid", pattern=r"eval\(", files=["src/**"])
+    monkeypatch.setattr(judging, "MATCHING_MAX_S", -1)
+    patch = "*** Begin Patch\n*** Add File: src/a.py\n+x = 1\n*** Add File: src/b.py\n+eval(x)\n*** End Patch"
+    assert "src/b.py" in reason(
+        await node.hook(payload("codex", "PreToolUse", node.machine.repo, tool_input={"command": patch}))
+    )
+
+
+async def test_a_parent_is_told_of_its_unchecked_edit_though_its_subagent_was_told(node):
+    forbid_eval(node.machine)
+    write(node.machine.repo / "src/api.py", f"first = 10\n#{'x' * FILE_MAX_BYTES}\n")
+    fields = {"old_string": "first = 10", "new_string": "first = 1"}
+    for writer in ({"agent_id": "a1"}, {}):
+        await node.hook(edit(node.machine.repo, "src/api.py", event="PreToolUse", **fields) | writer)
+        assert "too large" in context(await node.hook(edit(node.machine.repo, "src/api.py", **fields) | writer))
