@@ -65,6 +65,7 @@ def brain_net() -> None:
 
 
 def main() -> int:
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # A closed standard input reads as an empty one.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows would give a pipe a legacy code page. Elsewhere, the terminal's may lack a teammate's letters.

@@ -159,7 +159,6 @@ def require_a_person(question: str) -> None:
     """Go on only if a person at a terminal says yes. This stops accidents, not an agent that is set on passing."""
     from mcp_bridge.hosts.catalogue import HOSTS  # Most commands need not load the hosts.
 
-    is_terminal = sys.stdin is not None and sys.stdin.isatty()
-    if not is_terminal or any(name in os.environ for host in HOSTS.values() for name in host.shell_variables):
+    if not sys.stdin.isatty() or any(name in os.environ for host in HOSTS.values() for name in host.shell_variables):
         raise BrainNetError("Only a person can do this. Ask yours to run the command in a terminal of their own.")
     click.confirm(visible(question), abort=True, err=True)

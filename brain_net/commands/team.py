@@ -173,7 +173,7 @@ def remove(who: str, name: str | None, as_json: bool) -> None:
 @team_option
 def leave(forget: bool, name: str | None, as_json: bool) -> None:
     """Take this machine out of the team. Your notes stay."""
-    can_confirm = not as_json and sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    can_confirm = not as_json and sys.stdin.isatty() and sys.stderr.isatty()
     answer = ask(requests.LeaveTeam(name, forget, can_confirm))
     if unsent := answer["unsent_notes"]:
         remark(f"Leaving gives up {count(unsent, 'note')} that may not have arrived; see `brain-net outbox`.")

@@ -1,6 +1,7 @@
 """`import` of every format, and `export`."""
 
 import json
+import subprocess
 import time
 import zipfile
 
@@ -11,6 +12,7 @@ from node.api.requests import ExportAgentsMd, ExportMemory, ImportMemory
 from node.base.errors import BrainNetError
 from node.memory.files import exporting
 from node.memory.files.agents_md import BEGIN, END
+from tests.support.machines import BIN
 
 MARCH_14 = 1_773_446_400_000
 
@@ -279,3 +281,10 @@ async def test_the_block_in_agents_md_leaves_the_rest_alone_and_no_card_can_clos
     path.write_bytes(b"Mine")
     await node.ask(ExportAgentsMd())
     assert path.read_bytes().startswith(f"Mine\n\n{BEGIN}\n".encode())
+
+
+def test_a_closed_standard_input_is_an_empty_one(ana):
+    done = subprocess.run(
+        ["sh", "-c", '"$0" import - <&-', BIN / "brain-net"], cwd=ana.repo, env=ana.env, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "Imported 0 cards, skipped 0.\n", "")
