@@ -43,13 +43,14 @@ def _show_status(answer: replies.Status) -> None:
     if answer["peers"]:
         write()
         peers = sorted(answer["peers"], key=lambda peer: not peer["online"])
-        table(("Teammate", "Device", "Team", "Path"), map(_peer_row, peers))
+        absence = "offline" if answer["mode"] == "team" else "out of reach"
+        table(("Teammate", "Device", "Team", "Path"), (_peer_row(peer, absence) for peer in peers))
     elif answer["mode"] == "team":
         write("\nNo teammates yet. Invite one with `brain-net team invite`.")
 
 
-def _peer_row(peer: replies.Device) -> tuple[object, ...]:
-    path = Styled(peer["via"], GOOD) if peer["via"] else Styled("offline", QUIET)
+def _peer_row(peer: replies.Device, absence: str) -> tuple[object, ...]:
+    path = Styled(peer["via"], GOOD) if peer["via"] else Styled(absence, QUIET)
     return peer["person"], peer["device"], peer["team"], path
 
 

@@ -152,7 +152,9 @@ def test_a_mistyped_list_of_relays_can_be_mended_and_an_alias_is_no_clone(machin
 def test_mail_waits_while_its_project_is_not_shared_and_leaving_owns_up_to_unsent_notes(machine, relay):
     ana, raj = far_apart(machine, relay.url)
     raj.run("config", "network", "off")
-    raj.run("status")
+    assert "out of reach" in raj.run("status").stdout
+    assert "may be at work: the `network` setting is off" in raj.run("team", "list").stderr
+    assert ana.run("team", "list").stderr == ""
     raj.run("project", "solo")
     ana.run("send", "raj", "early")
     ana.run("node", "stop")

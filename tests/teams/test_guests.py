@@ -131,7 +131,7 @@ def test_a_guest_in_the_wrong_clone_is_told_and_shares_the_right_one_unasked(ana
 
 
 def leave_at_once(guest):
-    """Starting a command would take longer than a receipt waits."""
+    """Starting a command can take longer than a receipt waits."""
     exchange(connect(str(guest.state), "command", acting_on=str(guest.repo)), LeaveTeam(None, forget=False), 30)
 
 

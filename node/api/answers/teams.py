@@ -103,6 +103,8 @@ class TeamAnswers(Struct):
         return self._with_project(team, place)
 
     async def list_teams(self, call: Call, request: requests.ListTeams) -> list[replies.Team]:
+        if (mode := self.network.mode()).detail and any(team.others() for team in self.teams if team.is_member):
+            call.remarks.append(f"Teammates who show as offline may be at work: {mode.detail}.")
         return list(map(self._describe, self.teams))
 
     async def relays(self, call: Call, request: requests.TeamRelays) -> replies.Relays:
