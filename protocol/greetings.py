@@ -32,7 +32,7 @@ class Credentials(Value, frozen=True, tag="credentials"):
     instance: Bytes16 | None = None  # Random for each run, which tells a cloned machine from its original.
     guest_pass: bytes = b""  # For a guest, whose chain is that of the member who let it in.
     knows_guests: bool = False
-    # The sender's own removals of admins, in case one of those has removed it at the same time.
+    # Removals of admins, in case one of those admins has removed the sender at the same time.
     removals: Annotated[tuple[bytes, ...], Meta(max_length=COUNTER_REMOVALS_MAX)] = ()
 
 

@@ -18,7 +18,8 @@ place of any message.
 
 import hmac
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar, cast
 
 from msgspec import Struct
@@ -200,7 +201,7 @@ class _AsMember(Handshake[T]):
     ) -> None:  # fmt: skip
         self._secret = secret
         self._roster = roster
-        self._grants = grants  # Without them there are no guests, and every removal is final.
+        self._grants = grants  # Without them there are no guests, and no removed device may contest.
         self._now = now
         self._guest: Guest | None = None  # The other side, if it is one.
         own_pass = roster.guests.get(key.public)
@@ -211,13 +212,14 @@ class _AsMember(Handshake[T]):
             instance,
             own_pass.record.raw if own_pass else b"",
             knows_guests=grants is not None,
-            removals=tuple(e.record.raw for e in roster.removals_of_admins_by(key.public)),
+            removals=tuple(e.record.raw for e in roster.counter_removals(key.public)),
         )
         super().__init__(key, roster.team_id, nonce)
 
-    def _expect_credentials(self, peer: bytes) -> Steps[Credentials]:
+    @contextmanager
+    def _learning_from_refusal(self, peer: bytes) -> Iterator[None]:
         try:
-            credentials = yield from self._expect(Credentials)
+            yield
         except Refused as refused:
             if peer in self._roster.admitted:
                 self.held_against_us = self._removals_in(refused.refusal.removals)
@@ -225,6 +227,10 @@ class _AsMember(Handshake[T]):
             else:
                 self.learned += self._counter_removals(peer, refused.refusal.removals)
             raise
+
+    def _expect_credentials(self, peer: bytes) -> Steps[Credentials]:
+        with self._learning_from_refusal(peer):
+            credentials = yield from self._expect(Credentials)
         chain = [Entry.verified(raw, self._team) for raw in credentials.chain]
         if not all(isinstance(entry.body, Admission) for entry in chain):
             raise PeerViolation("a chain holds admissions only")
@@ -243,14 +249,17 @@ class _AsMember(Handshake[T]):
         return self._grants is not None and self._grants.may_contest(peer, self._roster)
 
     def _counter_removals(self, peer: bytes, raws: Iterable[bytes]) -> list[Entry]:
-        """A removed device must not remove us in return, unless it is the senior of two admins who did so at once."""
-        if not self._may_contest(peer):
-            return []
-        own = [entry for entry in self._removals_in(raws) if entry.signer == peer]
-        return own if peer in self._roster.merged(own).members else []
+        """Take the removals that a removed device shows, if they make it a member again.
+
+        Those that members signed count. Its own count only if it is the senior of two admins who removed each other.
+        """
+        signers = self._roster.admitted.keys() | ({peer} if self._may_contest(peer) else set())
+        shown = [entry for entry in self._removals_in(raws) if entry.signer in signers]
+        return shown if peer in self._roster.merged(shown).members else []
 
     def _merge_rosters(self, peer: bytes) -> Steps[None]:
-        self.learned += yield from self._expect_entries()
+        with self._learning_from_refusal(peer):
+            self.learned += yield from self._expect_entries()
         self._require_member(peer, self._roster.merged(self.learned))
 
     def _require_member(self, peer: bytes, roster: Roster) -> None:

@@ -115,9 +115,13 @@ class Roster:
         others = (each.entry for each in self._removals if each.target != key and self._ever.is_admin(each.target))
         return [*own, *islice(others, COUNTER_REMOVALS_MAX if own else 0)]
 
-    def removals_of_admins_by(self, key: bytes) -> list[Entry]:
-        own = (each.entry for each in self._removals if each.entry.signer == key and self._ever.is_admin(each.target))
-        return list(islice(own, COUNTER_REMOVALS_MAX))
+    def counter_removals(self, key: bytes) -> list[Entry]:
+        """The removals of admins that a device shows: its own, and others' too if somebody has tried to remove it."""
+        of_admins = [each.entry for each in self._removals if self._ever.is_admin(each.target)]
+        is_target = any(isinstance(entry.body, Removal) and entry.body.device == key for entry in self.entries.values())
+        own = [entry for entry in of_admins if entry.signer == key]
+        others = [entry for entry in of_admins if entry.signer != key and is_target]
+        return [*own, *others][:COUNTER_REMOVALS_MAX]
 
     def outranks_its_removers(self, key: bytes) -> bool:
         """Whether a removed admin would win if it had removed its removers at the same time."""

@@ -38,6 +38,10 @@ def shake(dialer, listener):
     return sum(len(frame) for side in sides for frame in side.said), listening.outcome is not None
 
 
+def people(node):
+    return sorted(device.person_name for device in node.team.roster.members.values())
+
+
 async def join(node, invite):
     """Return the reason for a refusal, if there is one."""
     listening = answering(node)
@@ -103,7 +107,44 @@ async def test_a_senior_admin_who_comes_too_late_gives_way(node, teammate, machi
         assert shake(ana, mei)[1] == (stays == "ana")
         shake(raj, mei)
         for each in (ana, raj, mei):
-            assert sorted(device.person_name for device in each.team.roster.members.values()) == sorted([stays, "mei"])
+            assert people(each) == sorted([stays, "mei"])
+
+
+async def test_a_removed_senior_admin_learns_of_it_when_a_member_dials_it(node, teammate):
+    ana, raj = node, teammate
+    administration.promote(ana.team, "raj")
+    shake(raj, ana)
+    administration.remove(raj.team, "ana")
+    assert ana.team.is_member and not shake(raj, ana)[1]
+    assert administration.absence(ana.team).endswith("by raj.")
+
+
+@pytest.mark.parametrize("victim", ["ana", "mei"], ids=["senior", "junior"])
+async def test_a_removal_that_only_the_refused_device_holds_lets_it_back_in(
+    node, teammate, machine, monkeypatch, victim
+):
+    """Raj removes the victim while Lee removes Raj. Lee's machine is lost after it has told only the victim."""
+    async with (
+        local_node(machine("mei"), monkeypatch) as mei,
+        local_node(machine("lee"), monkeypatch) as lee,
+        local_node(machine("kim"), monkeypatch) as kim,
+    ):
+        ana, raj = node, teammate
+        for newcomer in (mei, lee, kim):
+            await admit(ana, newcomer)
+        for name in ("raj", "lee"):
+            administration.promote(ana.team, name)
+        for other in (raj, mei, lee, kim):
+            shake(other, ana)
+        refused = {"ana": ana, "mei": mei}[victim]
+        administration.remove(raj.team, victim)
+        administration.remove(lee.team, "raj")
+        shake(lee, refused)
+        shake(raj, kim)
+
+        assert not shake(refused, kim)[1]
+        assert shake(refused, kim)[1]
+        assert people(refused) == people(kim) == ["ana", "kim", "lee", "mei"]
 
 
 async def test_a_member_admitted_unknown_to_the_remover_is_given_the_new_room(node, teammate, machine, monkeypatch):
