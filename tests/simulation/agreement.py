@@ -36,6 +36,10 @@ def problems(world):
         expected = [hash for hash in ours.hashes(TEAM_SCOPE, "", 0) if ours.is_for_guests(hash, project)]
         if guest.team.gossip.replica.hashes(TEAM_SCOPE, "", 0) != expected:
             yield f"the guest {guest} and {world.bystander} disagree on who is who"
+    for device in [each for each in world.devices if each not in members(world)]:  # Such as guests whose stay is over.
+        for end in device.live.values():
+            if any(_offered(end, scope) != _offered(end.other, scope) for scope in end.peer.scopes):
+                yield f"{device} and {end.other.device} are linked outside the team, and disagree"
     for author in members(world):
         for item in author.acknowledged:
             yield from _losses(world, author, item, holders[item.scope])
@@ -57,6 +61,10 @@ def _holds_on(world, device):
     """Whether a removed device counts one of its removers out, and itself in."""
     removers = {entry.signer for entry in world.bystander.team.roster.removals_of(device.key.public)}
     return device.team.is_member and bool(removers & device.team.roster.expelled)
+
+
+def _offered(end, scope):
+    return end.device.team.gossip._pushes.hashes_for(end.peer, scope, "", 0)
 
 
 def _contents(device, scope):

@@ -36,7 +36,16 @@ def test_without_reconciliation_a_seed_fails_and_its_failure_replays():
     assert simulate("--seeds", "1", "--no-reconciliation") == (1, lines)
 
 
-@pytest.mark.parametrize("seed", ["442", "554"], ids=["a removed device's mail is refused", "a link is lost late"])
-def test_the_team_falls_silent(seed):
-    status, lines = simulate("--seeds", seed)
+RARE_CASES = {
+    "a removed device's mail is refused": "442",
+    "a link is lost late": "554",
+    "two guests stay linked after their stay": "209",
+    "a removed founder is only dialed": "627",
+    "only a removed device holds its remover's removal": "655",
+}
+
+
+@pytest.mark.parametrize("case", RARE_CASES)
+def test_the_team_agrees_and_falls_silent(case):
+    status, lines = simulate("--seeds", RARE_CASES[case])
     assert status == 0, lines
