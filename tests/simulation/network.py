@@ -129,6 +129,7 @@ class Network:
         while is_clear and end.incoming and end.incoming[0][0] <= now and end.is_open:
             end.heard, count = now, count + 1
             frame = end.incoming.popleft()[1]
+            self._witness.on_arrival(frame)
             try:
                 with end.device.acting(), team.gossiping() as now_ms:
                     team.gossip.receive(end.peer, frame, now_ms)

@@ -39,7 +39,7 @@ def test_without_reconciliation_a_seed_fails_and_its_failure_replays():
 RARE_CASES = {
     "a removed device's mail is refused": "442",
     "a link is lost late": "554",
-    "two guests stay linked after their stay": "209",
+    "a note arrives late": "1207",
     "a removed founder is only dialed": "627",
     "only a removed device holds its remover's removal": "655",
 }

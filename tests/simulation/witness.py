@@ -52,6 +52,10 @@ class Witness:
             self.last_news = trio.current_time()
             self._require_entitled(receiver, frame)
 
+    def on_arrival(self, frame):
+        if any(tag in frame for tag in NEWS):  # It may have been delayed, and its receipt is yet to go out.
+            self.last_news = trio.current_time()
+
     def on_letter(self, to, box):
         self.counts["letter"] += 1
         self.trace.update(box)
