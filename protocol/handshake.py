@@ -251,10 +251,9 @@ class _AsMember(Handshake[T]):
     def _counter_removals(self, peer: bytes, raws: Iterable[bytes]) -> list[Entry]:
         """Take the removals that a removed device shows, if they make it a member again.
 
-        Those that members signed count. Its own count only if it is the senior of two admins who removed each other.
+        One counts if its signer is a member, or the senior of two admins who may have removed each other.
         """
-        signers = self._roster.admitted.keys() | ({peer} if self._may_contest(peer) else set())
-        shown = [entry for entry in self._removals_in(raws) if entry.signer in signers]
+        shown = [e for e in self._removals_in(raws) if e.signer in self._roster.admitted or self._may_contest(e.signer)]
         return shown if peer in self._roster.merged(shown).members else []
 
     def _merge_rosters(self, peer: bytes) -> Steps[None]:

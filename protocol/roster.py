@@ -7,7 +7,6 @@ good; all the others are void, with everything that rests on them.
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from copy import copy
-from itertools import islice
 
 from msgspec import Struct
 
@@ -112,16 +111,21 @@ class Roster:
     def proof_of_removal(self, key: bytes) -> list[Entry]:
         """A device's removals, and those of other admins, without which it might take its own for void."""
         own = self.removals_of(key)
-        others = (each.entry for each in self._removals if each.target != key and self._ever.is_admin(each.target))
-        return [*own, *islice(others, COUNTER_REMOVALS_MAX if own else 0)]
+        others = [each.entry for each in self._removals_of_admins() if own and each.target != key]
+        return [*own, *others[:COUNTER_REMOVALS_MAX]]
 
     def counter_removals(self, key: bytes) -> list[Entry]:
         """The removals of admins that a device shows: its own, and others' too if somebody has tried to remove it."""
-        of_admins = [each.entry for each in self._removals if self._ever.is_admin(each.target)]
-        is_target = any(isinstance(entry.body, Removal) and entry.body.device == key for entry in self.entries.values())
-        own = [entry for entry in of_admins if entry.signer == key]
-        others = [entry for entry in of_admins if entry.signer != key and is_target]
-        return [*own, *others][:COUNTER_REMOVALS_MAX]
+        removers = {e.signer for e in self.entries.values() if isinstance(e.body, Removal) and e.body.device == key}
+        shown = [each for each in self._removals_of_admins() if removers or each.entry.signer == key]
+        shown.sort(key=lambda each: each.target not in removers)
+        return [each.entry for each in shown[:COUNTER_REMOVALS_MAX]]
+
+    def _removals_of_admins(self) -> "list[_Removal]":
+        """A handshake holds only a few, so those by which people gave up their own devices come last."""
+        devices = self._ever.devices
+        of_admins = (each for each in self._removals if self._ever.is_admin(each.target))
+        return sorted(of_admins, key=lambda each: devices[each.entry.signer].person == devices[each.target].person)
 
     def outranks_its_removers(self, key: bytes) -> bool:
         """Whether a removed admin would win if it had removed its removers at the same time."""

@@ -1,6 +1,7 @@
 """Guests and removals over hours and months, on the node's real services and a clock that the test sets."""
 
 import secrets
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -12,7 +13,7 @@ from node.teams.rooms import CONTEST_S
 from node.teams.team import Team
 from protocol.handshake import Dialing, Joining, Listening
 from protocol.keys import DeviceKey
-from protocol.limits import GUEST_PASS_MS
+from protocol.limits import COUNTER_REMOVALS_MAX, GUEST_PASS_MS
 from protocol.presence import DAY_MS
 from tests.protocol.handshakes import converse
 from tests.support.in_process import Wire, admit, local_node
@@ -119,32 +120,53 @@ async def test_a_removed_senior_admin_learns_of_it_when_a_member_dials_it(node, 
     assert administration.absence(ana.team).endswith("by raj.")
 
 
-@pytest.mark.parametrize("victim", ["ana", "mei"], ids=["senior", "junior"])
+@pytest.mark.parametrize(
+    ("victim", "second_remover", "departures"),
+    [("ana", "lee", 0), ("mei", "lee", 0), ("mei", "lee", COUNTER_REMOVALS_MAX), ("mei", "ana", 0)],
+    ids=["the founder", "no admin", "after many admins have left", "signed by a founder who may contest"],
+)
 async def test_a_removal_that_only_the_refused_device_holds_lets_it_back_in(
-    node, teammate, machine, monkeypatch, victim
+    node, teammate, machine, monkeypatch, victim, second_remover, departures
 ):
-    """Raj removes the victim while Lee removes Raj. Lee's machine is lost after it has told only the victim."""
-    async with (
-        local_node(machine("mei"), monkeypatch) as mei,
-        local_node(machine("lee"), monkeypatch) as lee,
-        local_node(machine("kim"), monkeypatch) as kim,
-    ):
-        ana, raj = node, teammate
-        for newcomer in (mei, lee, kim):
-            await admit(ana, newcomer)
-        for name in ("raj", "lee"):
-            administration.promote(ana.team, name)
-        for other in (raj, mei, lee, kim):
-            shake(other, ana)
-        refused = {"ana": ana, "mei": mei}[victim]
-        administration.remove(raj.team, victim)
-        administration.remove(lee.team, "raj")
-        shake(lee, refused)
-        shake(raj, kim)
+    """Raj removes the victim while a second admin removes Raj, tells only the victim, and is not heard from again."""
+    async with AsyncExitStack() as stack:
+        nodes, leavers = {"ana": node, "raj": teammate}, [f"admin{number}" for number in range(departures)]
+        for name in ("mei", "lee", "kim", *leavers):
+            nodes[name] = await stack.enter_async_context(local_node(machine(name), monkeypatch))
+            await admit(node, nodes[name])
+        for name in ("raj", "lee", *leavers):
+            administration.promote(node.team, name)
+        for name in leavers:
+            administration.leave(nodes[name].team)
+            node.team.add_entries(list(nodes[name].team.roster.entries.values()))
+        for name in ("raj", "mei", "lee", "kim"):
+            shake(nodes[name], node)
+        refused, kim = nodes[victim], nodes["kim"]
+        administration.remove(teammate.team, victim)
+        administration.remove(nodes[second_remover].team, "raj")
+        if second_remover == "ana":
+            administration.remove(teammate.team, "ana")
+        shake(nodes[second_remover], refused)
+        shake(teammate, kim)
 
         assert not shake(refused, kim)[1]
         assert shake(refused, kim)[1]
         assert people(refused) == people(kim) == ["ana", "kim", "lee", "mei"]
+
+
+async def test_a_senior_admin_who_comes_too_late_cannot_answer_through_another(node, teammate, machine, monkeypatch):
+    ana, raj = node, teammate
+    async with local_node(machine("mei"), monkeypatch) as mei:
+        await admit(ana, mei)
+        administration.promote(ana.team, "raj")
+        shake(raj, ana)
+        for remover, name in ((raj, "mei"), (raj, "ana"), (ana, "raj")):
+            administration.remove(remover.team, name)
+        shake(ana, mei)
+        raj.team.rooms.tick(CONTEST_S)
+        for _ in range(3):
+            assert not shake(mei, raj)[1]
+        assert people(raj) == ["raj"]
 
 
 async def test_a_member_admitted_unknown_to_the_remover_is_given_the_new_room(node, teammate, machine, monkeypatch):
