@@ -40,6 +40,7 @@ RARE_CASES = {
     "a removed device's mail is refused": "442",
     "a link is lost late": "554",
     "a note arrives late": "1207",
+    "former members stay linked": "1889",
     "a removed founder is only dialed": "627",
     "only a removed device holds its remover's removal": "655",
 }
